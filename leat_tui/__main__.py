@@ -1,0 +1,3 @@
+from leat_tui.cli.main import run
+
+run()

@@ -1,0 +1,111 @@
+"""The Python API: a bus with no screen. It shares its cursors and outbox with the app and the commands."""
+
+from contextlib import suppress
+from dataclasses import replace
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Self
+
+from leat_tui.errors import BusError
+from leat_tui.model.draft import Draft
+from leat_tui.model.names import check_name
+from leat_tui.model.record import Record
+
+if TYPE_CHECKING:
+    from leat_tui.sync.session import Session
+
+# Imports inside functions keep `import leat_tui`, which every command pays for, quick.
+
+
+def connect(bus: str | PathLike[str], name: str | None = None, *, branch: str | None = None) -> "Client":
+    """Open a bus, named as on the command line. `name` defaults to the configured one, or `operator`."""
+    from leat_tui.sync.locate import Setup
+    from leat_tui.sync.session import Session
+
+    setup = Setup()
+    return Client(Session(setup, setup.target(fspath(bus), () if name is None else (name,), branch or "")))
+
+
+class Client:
+    """Made by `connect`. Use it from one thread at a time, and close it or use `with`."""
+
+    def __init__(self, _session: "Session") -> None:
+        self._session = _session
+
+    def publish(
+        self,
+        body: Any,
+        *,
+        to: str | None = None,
+        chan: str | None = None,
+        type: str = "message",
+        key: str | None = None,
+        ttl: int | None = None,
+    ) -> Record:
+        """Write a record, and return it once it is on the bus.
+
+        A string with the type `message` becomes the chat body that every agent reads, with `key` as its
+        tag. Any other body is written as it is. Raises `Queued` if the record is waiting in the outbox.
+        """
+        from leat_tui.buses.leat import wire
+        from leat_tui.desk.sending import send_now
+
+        session = self._session
+        draft = Draft(session.name, to or "", (chan or "").removeprefix("#"), ttl=ttl, type=type)
+        if isinstance(body, str) and type == "message":
+            draft = replace(draft, text=body, tag=key or "")
+        else:
+            draft = replace(draft, verbatim=True, body=body, key=key or "")
+        (sent,) = send_now(session, [draft])
+        if session.dialect is wire.LEAT and sent.seq is not None:
+            return wire.parse(wire.lane_path(draft.sender, draft.chan), draft.sender, wire.envelope(draft, sent.seq))
+        with suppress(BusError):
+            session.pull()
+        if entry := session.index.find(sent.record_id):
+            return entry.record
+        return Record("", type, draft.sender, draft.to, draft.chan, sent.record_id, "", sent.seq, draft.text)
+
+    def receive(self) -> list[Record]:
+        """New records for me: DMs and subscribed channels, of every type. Each is returned once."""
+        from leat_tui.desk.reading import delivery
+
+        session = self._session
+        session.pull()
+        with delivery(session, session.name) as numbers:
+            records = [entry.record for entry in session.index.each(numbers)]
+        with suppress(BusError):
+            session.send_receipts()
+        return records
+
+    def subscribe(self, chan: str) -> None:
+        """Have `receive` deliver this channel, from its start. It is remembered."""
+        self._subscribe(chan, True)
+
+    def unsubscribe(self, chan: str) -> None:
+        self._subscribe(chan, False)
+
+    def _subscribe(self, chan: str, wanted: bool) -> None:
+        self._session.dialect.require("channels")
+        self._session.state.subscribe(self._session.name, check_name(chan.removeprefix("#"), "channel"), wanted)
+
+    def collect(self, *, type: str | None = None, chan: str | None = None) -> list[Record]:
+        """The latest record for each author and key. Moves no cursor."""
+        from leat_tui.desk.slots import collect
+
+        session = self._session
+        session.dialect.require("state")
+        session.pull()
+        numbers = collect(session, type or "", (chan or "").removeprefix("#"))
+        return [entry.record for entry in session.index.each(numbers)]
+
+    def flush(self) -> None:
+        """Send what an earlier `Queued` left in the outbox."""
+        self._session.flush(30)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

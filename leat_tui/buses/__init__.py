@@ -1,0 +1,1 @@
+"""The bus protocol, and a package for each kind of bus."""

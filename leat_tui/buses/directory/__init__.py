@@ -1,0 +1,1 @@
+"""Agent Bus in a directory."""

@@ -1,0 +1,150 @@
+"""An Agent Bus directory."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from leat_tui.buses.directory import wire
+from leat_tui.buses.directory.sendlock import send_lock
+from leat_tui.buses.lanefile import append_lines, objects_mentioning, pull_files
+from leat_tui.buses.protocol import Bus, Context, Journal, Post, Pull, Receipt, Request
+from leat_tui.disk import private_folder, write_atomically
+from leat_tui.errors import NoAccess, Unreachable
+from leat_tui.model import clock
+from leat_tui.model.jsontext import integer, whole
+
+
+class DirectoryBus(Bus):
+    noise = ("seen.", "bell.", ".lock-send-", "tmp_obj_")
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._root = Path(context.address.location)
+        self._cursors: dict[str, tuple[int, int]] = {}
+
+    @property
+    def poll_seconds(self) -> float:
+        return self._context.config.poll * 3
+
+    def watched(self) -> dict[Path, bool]:
+        return {self._root: False}
+
+    def pull(self, request: Request) -> Pull:
+        self._check_there()
+        presence: dict[str, list[float | bool]] = {}
+        pull, lanes = Pull({"presence": presence}), {}
+        for entry in os.scandir(self._root):
+            name = entry.name
+            with suppress(FileNotFoundError):
+                if not entry.is_file(follow_symlinks=False) or whole(name) != name:
+                    continue
+                if wire.owner(name):
+                    lanes[name] = entry.stat()
+                elif name.startswith("seen."):
+                    presence[name[5:]] = [entry.stat().st_mtime, self._is_listening(name[5:])]
+                elif name.startswith("bell.") and self._is_listening(role := name[5:].removesuffix(".pid")):
+                    presence.setdefault(role, [0, True])
+                elif name.startswith("cursor.") and ".from-" in name:
+                    reader, _, sender = name.removeprefix("cursor.").partition(".from-")
+                    pull.receipts.append(Receipt(sender, reader, 0, self._cursor(entry)))
+        pull_files(pull, self._root, lanes, request)
+        return pull
+
+    def _cursor(self, entry: os.DirEntry[str]) -> int:
+        changed = entry.stat().st_mtime_ns
+        known_at, seq = self._cursors.get(entry.name, (0, 0))
+        # Two writes within a clock tick share an mtime, so a fresh file is always read.
+        if changed != known_at:
+            seq = _number_in(Path(entry.path))
+            settled = time.time_ns() - changed > 2_000_000_000
+            self._cursors[entry.name] = (changed if settled else 0, seq)
+        return seq
+
+    def _is_listening(self, role: str) -> bool:
+        pid = _number_in(self._root / f"bell.{role}.pid")
+        try:
+            if pid > 0:
+                os.kill(pid, 0)
+        except (ProcessLookupError, OverflowError):
+            return False
+        except PermissionError:
+            return True
+        return pid > 0
+
+    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+        self.check_writable()
+        sender = posts[0].draft.sender
+        lane = self._root / wire.lane_name(sender)
+        run = list(takewhile(lambda post: post.draft.sender == sender, posts[:100]))
+        if present := [post for post in run if post.claim and _has_landed(lane, post)]:
+            for post in present:
+                seq = (post.claim or {})["seq"]
+                journal.landed(post, wire.record_id(sender, seq), seq)
+            return
+        with send_lock(self._root, sender, private_folder(self._context.cache) / "send-lock"):
+            first, ts = _last_seq(lane) + 1, clock.stamp(clock.now(), "milliseconds")
+            numbered = list(enumerate(run, first))
+            journal.claim(run, [{"seq": seq, "ts": ts} for seq, _ in numbered])
+            append_lines(lane, b"".join(wire.line(post.draft, seq, ts) for seq, post in numbered))
+        for seq, post in numbered:
+            journal.landed(post, wire.record_id(sender, seq), seq)
+        self.announce(sender)
+
+    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
+        self._check_there()
+        cursor = self._root / f"cursor.{reader}.from-{sender}"
+        if max(seqs) > _number_in(cursor):
+            self._write(cursor, str(max(seqs)))
+        self.announce(reader)
+
+    def announce(self, name: str) -> None:
+        with suppress(OSError):
+            self._write(self._root / f"seen.{name}", clock.stamp(clock.now(), "milliseconds"))
+
+    def _write(self, path: Path, text: str) -> None:
+        write_atomically(path, text.encode(), durable=False, mode=self._root.stat().st_mode & 0o666)
+
+    def check_writable(self) -> str:
+        self._check_there()
+        if not os.access(self._root, os.W_OK):
+            raise NoAccess(f"{self._root} is read-only for you")
+        return "Agent Bus directory"
+
+    def _check_there(self) -> None:
+        if not self._root.is_dir():
+            raise Unreachable(f"the folder {self._root} is not there now")
+
+
+def _number_in(path: Path) -> int:
+    """0 for a file that is missing, or empty because it is being rewritten."""
+    try:
+        with path.open("rb") as file:
+            return integer(int(file.read(40).decode("utf-8-sig"))) or 0
+    except (OSError, ValueError):
+        return 0
+
+
+def _has_landed(lane: Path, post: Post) -> bool:
+    claim = post.claim or {}
+    found = objects_mentioning(lane.read_bytes() if lane.exists() else b"", claim["ts"])
+    wanted = (claim["seq"], claim["ts"], post.draft.to)
+    return any((fields.get("seq"), fields.get("ts"), fields.get("to")) == wanted for fields in found)
+
+
+def _last_seq(lane: Path) -> int:
+    """Reads only as much of the end as it takes to find a whole record."""
+    size, window = lane.stat().st_size if lane.exists() else 0, 65536
+    while size:
+        with lane.open("rb") as file:
+            if file.seek(max(0, size - window)):
+                file.readline()
+            for fields in objects_mentioning(file.read(), '"seq"'):
+                if (seq := integer(fields.get("seq"))) is not None:
+                    return seq
+        if window >= size:
+            break
+        window *= 8
+    return 0

@@ -1,0 +1,1 @@
+"""Agent Bus in the comments of a GitHub issue."""

@@ -1,0 +1,1 @@
+"""leat: a git repository with one JSONL lane for each author."""

@@ -1,0 +1,147 @@
+"""A leat bus that is reached by fetch and push."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from leat_tui.buses.lanefile import blob_change, removed_lanes
+from leat_tui.buses.leat import objects, wire
+from leat_tui.buses.leat.branches import Choice, choose_branch
+from leat_tui.buses.leat.local import LocalSource
+from leat_tui.buses.leat.mirror import MirrorDamaged
+from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.source import Source
+from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request, collect_change
+from leat_tui.errors import Contended, NoAccess, Refused
+
+Result = TypeVar("Result")
+
+
+def _quiet(_: str) -> None:
+    return
+
+
+class LeatBus(Bus):
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._notices: list[str] = []
+        location = context.address.location
+        self._path = Path(location) if location.startswith("/") else None
+        self._source: Source
+        if self._path:
+            self._source = LocalSource(self._path, context)
+        else:
+            from leat_tui.buses.leat.remote import RemoteSource
+
+            self._source = RemoteSource(context)
+        # Our lanes as last built. A lost race rarely changes them, and a quick retry wins more often.
+        self._built: dict[tuple[str, tuple[int, ...]], tuple[NewObject, dict[int, int]]] = {}
+
+    @property
+    def poll_seconds(self) -> float:
+        return self._context.config.poll
+
+    def watched(self) -> dict[Path, bool]:
+        if not self._path:
+            return {}
+        git = self._path / ".git" if (self._path / ".git").is_dir() else self._path
+        return {git / "refs" / "heads": True, git / "reftable": False}
+
+    def pull(self, request: Request) -> Pull:
+        pull = self._at_tip(lambda choice: self._changes(choice, request), request.progress)
+        pull.notices, self._notices = self._notices, []
+        return pull
+
+    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+        self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), _quiet)
+        self._built.clear()
+
+    def check_writable(self) -> str:
+        def check(choice: Choice) -> str:
+            self._source.check_push()
+            return f"branch {choice.branch}" + ("" if choice.tip else ", still empty")
+
+        return self._at_tip(check, _quiet)
+
+    @contextmanager
+    def history(self, progress: Progress) -> Iterator[tuple[Read, str | None]]:
+        branch, tip = self._at_tip(lambda choice: choice, progress)
+        if tip is None:
+            yield self._source.read, None
+        else:
+            with self._source.history(branch, tip, progress) as found:
+                yield found
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _at_tip(self, use: Callable[[Choice], Result], progress: Progress) -> Result:
+        def attempt() -> Result:
+            with self._source.opened():
+                before = self._context.notes.get("branch")
+                choice = choose_branch(self._source, self._context, progress)
+                if before and before != choice.branch:
+                    self._notices.append(f"the branch {before} is gone or renamed: now following {choice.branch}")
+                return use(choice)
+
+        try:
+            return attempt()
+        except MirrorDamaged:
+            self._notices.append("the cached mirror was damaged and has been fetched again")
+            return attempt()
+
+    def _changes(self, choice: Choice, request: Request) -> Pull:
+        if request.memo.get("tip") == choice.tip and "topics" in request.memo:
+            return Pull(dict(request.memo))
+        read = self._source.read
+        files = objects.bus_files(read, choice.tip)
+        topics: dict[str, str] = {}
+        pull = Pull({"tip": choice.tip, "topics": topics}, removed_lanes(request.lanes, files))
+        budget = request.budget
+        for number, (path, sha) in enumerate(files.items()):
+            known = request.lanes.get(path)
+            if known and known.version == sha:
+                continue
+            if wire.owner(path):
+                if not request.lanes:
+                    request.progress(f"reading lanes {100 * number // len(files)}%")
+                budget = collect_change(pull, blob_change(path, sha, read(sha), known), budget)
+            elif topic := wire.TOPIC.fullmatch(path):
+                topics[topic[1]] = wire.topic_text(read(sha))
+        return pull
+
+    def _append(self, choice: Choice, posts: list[Post], journal: Journal) -> None:
+        source = self._source
+        blobs: dict[str, NewObject] = {}
+        seqs: dict[int, int] = {}
+        for path, waiting in objects.by_lane(posts).items():
+            base = objects.blob_at(source.read, choice.tip, path)
+            key = (base, tuple(post.number for post in waiting))
+            if key not in self._built:
+                lane = source.read(base) if base else b""
+                # A push that got no answer may have landed all the same.
+                present = [post for post in waiting if objects.is_in_lane(lane, post.draft)]
+                for post in present:
+                    journal.landed(post, wire.record_id(post.draft), None)
+                if present:
+                    return
+                added = objects.addition(lane, waiting)
+                blob = objects.new_object(objects.BLOB, lane + added.lines, source.algorithm, base, len(lane))
+                if len(self._built) > len(posts):
+                    self._built.clear()
+                self._built[key] = blob, added.seqs
+            blobs[path] = self._built[key][0]
+            seqs |= self._built[key][1]
+        made = objects.make_commit(source.read, choice.tip, blobs, [p.draft for p in posts], source.algorithm)
+        if unclaimed := [post for post in posts if post.claim is None]:
+            journal.claim(unclaimed, [{} for _ in unclaimed])
+        try:
+            source.push(choice.branch, choice.tip, made)
+        except (Contended, NoAccess, Refused):
+            journal.release(unclaimed)
+            raise
+        for post in posts:
+            journal.landed(post, wire.record_id(post.draft), seqs[post.number])
+        if not self._context.notes.get("branch"):
+            self._context.notes.set("branch", choice.branch)

@@ -1,0 +1,77 @@
+"""git's `.lock` files, taken so that one left by a killed leat-tui can be told from anyone else's.
+
+The lock is a hard link to a file that we made and hold a kernel lock on. If that file is found with
+nobody holding it, its maker is dead, and a lock that shares its inode is provably the maker's.
+"""
+
+import errno
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from leat_tui.disk import try_flock
+from leat_tui.errors import Contended
+
+_PREFIX = "leat-tui-lock-"
+
+
+def _lock_of(target: Path) -> Path:
+    return target.with_name(target.name + ".lock")
+
+
+@contextmanager
+def git_lock(git_dir: Path, target: Path, mode: int) -> Iterator[Callable[[bytes], None]]:
+    """Lock `target`. Calling what this yields replaces its content and lets go, as git does."""
+    lock, proof = _lock_of(target), git_dir / f"{_PREFIX}{os.urandom(8).hex()}"
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with open(proof, "xb") as file:
+        held = False
+
+        def commit(content: bytes) -> None:
+            nonlocal held
+            with open(lock, "r+b") as locked:
+                locked.write(content)
+                locked.flush()
+                os.fsync(locked.fileno())
+            os.replace(lock, target)
+            held = False
+
+        try:
+            if not try_flock(file.fileno()):
+                raise Contended("another leat-tui is clearing old locks")
+            os.fchmod(file.fileno(), mode)
+            _take(proof, lock)
+            held = True
+            yield commit
+        finally:
+            if held:
+                lock.unlink()
+            proof.unlink(missing_ok=True)
+
+
+def _take(proof: Path, lock: Path) -> None:
+    try:
+        try:
+            os.link(proof, lock)
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.EOPNOTSUPP, errno.EXDEV):
+                raise
+            lock.touch(exist_ok=False)  # No hard links here: a sound lock, but without the proof.
+    except (FileExistsError, FileNotFoundError):
+        age = 0.0
+        with suppress(OSError):
+            age = time.time() - lock.stat().st_mtime
+        advice = f", for {age:.0f} s. If no git is running there, remove it" if age > 10 else ""
+        raise Contended(f"another program holds {lock}{advice}") from None
+
+
+def clear_our_stale_locks(git_dir: Path, targets: list[Path]) -> None:
+    for proof in git_dir.glob(_PREFIX + "*"):
+        with suppress(OSError), open(proof, "rb") as file:
+            if try_flock(file.fileno()):
+                for lock in map(_lock_of, targets):
+                    if lock.exists() and lock.samefile(proof):
+                        lock.unlink()
+                proof.unlink()

@@ -1,0 +1,151 @@
+"""A repository on this machine, read in place."""
+
+import os
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dulwich.errors import FileFormatException, NotGitRepository
+from dulwich.objects import ObjectID
+from dulwich.refs import Ref
+from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
+
+from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock
+from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.source import HEADS, Heads, Source
+from leat_tui.buses.protocol import Context, Progress
+from leat_tui.disk import write_atomically
+from leat_tui.errors import Contended, NoAccess, Unreachable, cause
+
+_PUSH_HOOKS = ("pre-receive", "update", "proc-receive", "reference-transaction", "post-receive", "post-update")
+_PUSH_RULES = (b"hiderefs", b"maxinputsize", b"updateserverinfo", b"procreceiverefs")
+
+
+class LocalSource(Source):
+    repo: Repo
+
+    def __init__(self, path: Path, context: Context) -> None:
+        self.path = path
+        self._context = context
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Opened afresh each time, so that descriptors and caches don't pile up as git repacks."""
+        try:
+            self.repo = Repo(self.path)
+        except NotGitRepository:
+            raise Unreachable(f"there is no git repository at {self.path} now") from None
+        except (UnsupportedExtension, UnsupportedVersion, ValueError) as error:
+            raise NoAccess(f"can't read the repository {self.path}: {cause(error)}") from None
+        with self.repo:
+            self.algorithm = self.repo.object_format.name
+            self.git_dir = Path(self.repo.commondir())
+            clear_our_stale_locks(self.git_dir, self._lockable())
+            yield
+
+    def _lockable(self) -> list[Path]:
+        locks = (self.git_dir / HEADS).rglob("*.lock")
+        return [Path(self.repo.index_path()), *(lock.with_suffix("") for lock in locks)]
+
+    def heads(self) -> Heads:
+        tips = self.repo.refs.as_dict(Ref(HEADS.encode().rstrip(b"/")))
+        head = (self.repo.refs.read_ref(Ref(b"HEAD")) or b"").decode("utf-8", "replace")
+        return Heads(
+            {name.decode("utf-8", "replace"): sha.decode() for name, sha in tips.items()},
+            head.removeprefix(f"ref: {HEADS}") if head.startswith("ref: ") else "",
+        )
+
+    def fetch(self, branch: str, tip: str, progress: Progress) -> str:
+        return tip
+
+    def read(self, sha: str) -> bytes:
+        try:
+            return self.repo.object_store.get_raw(ObjectID(sha.encode()))[1]
+        except (KeyError, zlib.error, FileFormatException):
+            raise Unreachable(f"object {sha} of {self.path} is missing or damaged: run git fsck there") from None
+
+    @contextmanager
+    def history(self, branch: str, tip: str, progress: Progress) -> Iterator[tuple[Read, str]]:
+        with self.opened():
+            if self.repo.get_shallow():
+                raise NoAccess(f"{self.path} is a shallow clone, so it lacks the history")
+            yield self.read, tip
+
+    def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
+        """git takes the push where it is installed, since only git applies a repository's rules."""
+        self.check_push()
+        if self.algorithm == "sha1" and shutil.which("git"):
+            from leat_tui.buses.leat.programs import LocalGit
+            from leat_tui.buses.leat.push import push_commit
+
+            client = LocalGit(self._context.config.timeout)
+            push_commit(client, str(self.path), str(self.path), branch, parent, objects)
+        else:
+            self.store(objects)
+            self.move_branch(branch, parent, objects[-1].sha)
+
+    def check_push(self) -> None:
+        if not os.access(self.git_dir / "objects", os.W_OK):
+            raise NoAccess(f"{self.path} is read-only for you")
+        if not (self.algorithm == "sha1" and shutil.which("git")) and (rule := self._rule()):
+            lack = "git is not installed" if self.algorithm == "sha1" else "it uses SHA-256"
+            raise NoAccess(f"{self.path} has {rule}, which a push must not bypass, and {lack}")
+
+    def _rule(self) -> str:
+        """Something that applies to a push and that only git can apply."""
+        config = self.repo.get_config()
+        if not self.repo.bare:
+            return "a checked-out branch"
+        if self.uses_reftable:
+            return "reftable refs"
+        if hook := next(filter(None, map(self.hook, _PUSH_HOOKS)), None):
+            return f"a {hook.name} hook"
+        for section in (b"receive", b"transfer"):
+            for name, _ in config.items((section,)) if config.has_section((section,)) else ():
+                if name.lower() in _PUSH_RULES:
+                    return f"the setting {section.decode()}.{name.decode()}"
+        return ""
+
+    @property
+    def uses_reftable(self) -> bool:
+        return (self.git_dir / "reftable").is_dir()
+
+    def hook(self, name: str) -> Path | None:
+        folder = self.git_dir / "hooks"
+        with suppress(KeyError):
+            setting = os.fsdecode(self.repo.get_config_stack().get((b"core",), b"hooksPath"))
+            folder = self.path / os.path.expanduser(setting)
+        return folder / name if os.access(folder / name, os.X_OK) else None
+
+    @property
+    def file_mode(self) -> int:
+        """New files are as open as the repository's own, so that a shared one stays shared."""
+        return (self.git_dir / "objects").stat().st_mode & 0o666
+
+    def store(self, objects: Sequence[NewObject]) -> None:
+        """Not dulwich's `add_object`: killed halfway, that leaves a lock which blocks the retry for good."""
+        store = self.git_dir / "objects"
+        for new in objects:
+            path = store / new.sha[:2] / new.sha[2:]
+            if not path.parent.is_dir():
+                path.parent.mkdir(exist_ok=True)
+                with suppress(PermissionError):
+                    shutil.copymode(store, path.parent)
+            if not path.exists():
+                packer = zlib.compressobj(1)
+                data = packer.compress(new.header) + packer.compress(new.data) + packer.flush()
+                write_atomically(path, data, mode=self.file_mode & 0o444)
+
+    def move_branch(self, branch: str, parent: str | None, commit: str) -> None:
+        ref = self.git_dir / HEADS / branch
+        with git_lock(self.git_dir, ref, self.file_mode) as write, Repo(self.path) as fresh:
+            current = fresh.refs.read_ref(Ref((HEADS + branch).encode()))
+            if (current.decode() if current else None) != parent:
+                raise Contended("another writer pushed first")
+            write(commit.encode() + b"\n")
+
+
+def init_bare(path: Path, branch: str) -> None:
+    Repo.init_bare(path, default_branch=branch.encode()).close()

@@ -1,0 +1,139 @@
+"""Talking git through another program (ssh, or git itself), which may neither prompt nor hang."""
+
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO
+
+from dulwich.client import TraditionalGitClient
+from dulwich.protocol import Protocol
+
+from leat_tui.errors import NoAccess
+
+Connection = tuple[Protocol, Callable[[], bool], IO[bytes] | None]
+# These would point git at the repository that we happen to be run from.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+
+
+def quiet_environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    return kept | {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+
+
+class _Program:
+    """A session of its own keeps it off our terminal, and lets it release its locks if we are killed."""
+
+    def __init__(self, argv: list[str], timeout: float, protocol: int) -> None:
+        # A socket has time-outs, which a pipe lacks.
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(timeout)
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the connection
+        self._last_words: list[bytes] = []
+        with theirs:
+            self._process = subprocess.Popen(
+                argv,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=self._errors,
+                start_new_session=True,
+                env=quiet_environment() | {"GIT_PROTOCOL": f"version={protocol}", "LC_MESSAGES": "C"},
+            )
+        self._reader = self._socket.makefile("rb")
+
+    def read(self, size: int) -> bytes:
+        try:
+            return self._reader.read(size)
+        except ConnectionResetError:
+            return b""
+        except TimeoutError:
+            self.close()
+            raise
+
+    def write(self, data: bytes) -> int:
+        # A program that quit early has said why, and the next read finds that out.
+        with suppress(BrokenPipeError, ConnectionResetError):
+            for start in range(0, len(data), 65536):
+                self._socket.sendall(data[start : start + 65536])
+        return len(data)
+
+    def readlines(self) -> list[bytes]:
+        self.close()
+        return self._last_words
+
+    def close(self) -> None:
+        if self._errors.closed:
+            return
+        self._reader.close()
+        self._socket.close()
+        # Asked before it is killed, so that git removes its lock files.
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+                break
+            os.killpg(self._process.pid, stop)
+        self._process.wait()
+        self._errors.seek(0)
+        self._last_words = self._errors.readlines(65536)
+        self._errors.close()
+
+
+class _ProgramClient(TraditionalGitClient):
+    def __init__(self, timeout: float) -> None:
+        super().__init__()
+        self._stall = timeout
+
+    def argv(self, service: str, path: str) -> list[str]:
+        raise NotImplementedError
+
+    def _connect(self, cmd: bytes, path: str | bytes, protocol_version: int | None = None) -> Connection:
+        program = _Program(self.argv(cmd.decode(), os.fsdecode(path)), self._stall, 2 * (cmd == b"upload-pack"))
+        return Protocol(program.read, program.write, program.close), lambda: False, program  # type: ignore[return-value]
+
+
+class LocalGit(_ProgramClient):
+    def argv(self, service: str, path: str) -> list[str]:
+        return ["git", service, path]
+
+
+class SshGit(_ProgramClient):
+    def __init__(self, host: str, port: int | None, command: str, timeout: float, sockets: str | None) -> None:
+        """`command` is a shell command, as in git. `sockets` is a folder in which to keep a connection."""
+        super().__init__(timeout)
+        if host.startswith("-"):
+            raise NoAccess(f"{host!r} is not a host name")
+        if command == "ssh" and not shutil.which("ssh"):
+            raise NoAccess("this bus is reached by ssh, which is not installed")
+        self._start = ["/bin/sh", "-c", f'{command} "$@"', "ssh"]
+        self._target = [*(["-p", str(port)] if port else []), host]
+        self._options: list[str] = []
+        if os.path.basename(command.split()[0].strip("'\"")) == "ssh":
+            options = ["BatchMode=yes", "SendEnv=GIT_PROTOCOL"]
+            if sockets and not self._shares_connections():
+                options += ["ControlMaster=auto", f"ControlPath={sockets}/ssh", "ControlPersist=20"]
+                options += ["ServerAliveInterval=10"]
+            self._options = [word for option in options for word in ("-o", option)]
+
+    def _shares_connections(self) -> bool:
+        """The user's own ControlPath wins over ours."""
+        with suppress(subprocess.TimeoutExpired):
+            argv = [*self._start, "-G", *self._target]
+            shown = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False)
+            return b"\ncontrolpath " in shown.stdout
+        return True
+
+    def argv(self, service: str, path: str) -> list[str]:
+        path = path[1:] if path.startswith("/~") else path
+        quoted = "'" + path.replace("'", "'\\''") + "'"  # git hosts insist on single quotes
+        return [*self._start, *self._options, *self._target, f"git-{service} {quoted}"]
+
+
+def ssh_command(configured: str) -> str:
+    program = os.environ.get("GIT_SSH")
+    chosen = os.environ.get("GIT_SSH_COMMAND", "").strip() or configured.strip()
+    return chosen or (shlex.quote(program) if program else "ssh")

@@ -1,0 +1,169 @@
+"""A repository on a server."""
+
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import IO, Any
+
+from dulwich.client import GitClient
+from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException, NotGitRepository
+from dulwich.object_format import DEFAULT_OBJECT_FORMAT
+from dulwich.objects import ObjectID
+from dulwich.pack import PackData, UnpackedObjectIterator, UnresolvedDeltas
+from dulwich.refs import Ref
+from dulwich.repo import Repo
+
+from leat_tui.buses.leat.mirror import Mirror
+from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.push import probe_push, push_commit
+from leat_tui.buses.leat.source import HEADS, Heads, Source
+from leat_tui.buses.leat.transport import Transport
+from leat_tui.buses.protocol import Context, Progress
+from leat_tui.disk import locked, private_folder
+from leat_tui.errors import Contended, NoAccess, Unreachable
+
+_BAD_DATA = (ApplyDeltaError, AssertionError, ChecksumMismatch, FileFormatException, zlib.error)
+
+
+class _OneTip:
+    """Offers the server only the commit we hold. dulwich's own walker costs seconds on a long history."""
+
+    def __init__(self, tip: str | None, shallow: bool) -> None:
+        self._left = [ObjectID(tip.encode())] if tip else []
+        self.shallow = set(self._left) if shallow else set()
+
+    def __next__(self) -> ObjectID | None:
+        return self._left.pop() if self._left else None
+
+    def ack(self, sha: ObjectID) -> None:
+        return
+
+    def nak(self) -> None:
+        return
+
+
+class RemoteSource(Source):
+    def __init__(self, context: Context) -> None:
+        self._cache = context.cache
+        self._label = context.address.label
+        self._mirror = Mirror(context.cache / "mirror")
+        self._transport = Transport(context)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with locked(self._cache / "mirror.lock", 30, "fetching this bus"):
+            yield
+
+    def heads(self) -> Heads:
+        prefixes = [b"HEAD", HEADS.encode()]
+        found = self._transport.call(lambda client, path: client.get_refs(path.encode(), ref_prefix=prefixes))
+        if found.object_format not in (None, "sha1"):
+            raise NoAccess(f"{self._label} uses SHA-256, which works here only by a local path")
+        tips = {
+            name.decode("utf-8", "replace").removeprefix(HEADS): sha.decode()
+            for name, sha in found.refs.items()
+            if sha and name.startswith(HEADS.encode())
+        }
+        return Heads(tips, found.symrefs.get(Ref(b"HEAD"), b"").decode("utf-8", "replace").removeprefix(HEADS))
+
+    def fetch(self, branch: str, tip: str, progress: Progress) -> str:
+        mirror = self._mirror
+        if (held := mirror.tip) == tip:
+            return tip
+        if held:
+            mirror.read(held)
+        with self._pack(branch, held, 1, progress if not held else lambda _: None) as (newest, pack):
+            if pack:
+                self._unpack(pack)
+        mirror.advance(newest)
+        return newest
+
+    def _unpack(self, pack: IO[bytes]) -> None:
+        def base(sha: bytes) -> tuple[int, list[bytes]]:
+            if not (self._mirror.folder / sha.hex()).exists():
+                raise KeyError(sha)
+            kind, data = self._mirror.load(sha.hex())
+            return kind, [data]
+
+        try:
+            with closing(PackData("fetched.pack", DEFAULT_OBJECT_FORMAT, file=pack)) as data:
+                for found in UnpackedObjectIterator.for_pack_data(data, resolve_ext_ref=base):
+                    self._mirror.add(found.sha().hex(), found.obj_type_num or 0, found.obj_chunks or [])
+        except UnresolvedDeltas:
+            raise self._mirror.discard() from None
+        except _BAD_DATA:
+            raise Unreachable(f"the reply from {self._label} was cut short or damaged") from None
+
+    @contextmanager
+    def _pack(
+        self, branch: str, held: str | None, depth: int | None, progress: Progress
+    ) -> Iterator[tuple[str, IO[bytes] | None]]:
+        """Download what leads from `held` to the branch's tip."""
+        ref = Ref((HEADS + branch).encode())
+
+        def wants(refs: Any, depth: int | None = None) -> list[ObjectID]:
+            return [refs[ref]] if ref in refs and refs[ref].decode() != held else []
+
+        with tempfile.TemporaryFile(dir=private_folder(self._cache)) as pack:
+
+            def download(client: GitClient, path: str) -> Any:
+                pack.truncate(pack.seek(0))
+                walker = _OneTip(held, shallow=depth is not None)
+                write = _counting(pack, progress)
+                return client.fetch_pack(path, wants, walker, write, depth=depth, ref_prefix=[ref])
+
+            newest = self._transport.call(download).refs.get(ref)
+            if not newest:
+                raise Contended(f"the branch {branch} went away during the fetch")
+            size = pack.tell()
+            pack.seek(0)
+            yield newest.decode(), pack if size else None
+
+    def read(self, sha: str) -> bytes:
+        return self._mirror.read(sha)
+
+    def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
+        self._transport.call(
+            lambda client, path: push_commit(client, path, self._label, branch, parent, objects), push=True
+        )
+
+    def check_push(self) -> None:
+        self._transport.call(probe_push, push=True)
+
+    @contextmanager
+    def history(self, branch: str, tip: str, progress: Progress) -> Iterator[tuple[Read, str]]:
+        """Kept apart from the mirror, so that fetching it never holds up the live view."""
+        folder = self._cache / "history.git"
+        with locked(self._cache / "history.lock", 600, "fetching this bus's history"):
+            try:
+                # Each pack costs descriptors when it is read, so start again before there are many.
+                if len(list(folder.glob("objects/pack/*.pack"))) > 30:
+                    shutil.rmtree(folder)
+                with Repo(folder) if folder.exists() else Repo.init_bare(folder, mkdir=True) as repo:
+                    note = folder / "leat-tui-tip"
+                    held = note.read_text("ascii", "replace") if note.exists() else ""
+                    held = held if re.fullmatch("[0-9a-f]{40}", held) else ""
+                    with self._pack(branch, held or None, None, progress) as (newest, pack):
+                        if pack:
+                            progress("unpacking history")
+                            repo.object_store.add_thin_pack(pack.read, None)
+                    note.write_text(newest)
+                    yield lambda sha: repo.object_store.get_raw(ObjectID(sha.encode()))[1], newest
+            except (*_BAD_DATA, KeyError, NotGitRepository, UnresolvedDeltas):
+                shutil.rmtree(folder, ignore_errors=True)
+                raise Unreachable("the cached history was damaged and has been dropped: try again") from None
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+def _counting(pack: IO[bytes], progress: Progress) -> Callable[[bytes], int]:
+    def write(data: bytes) -> int:
+        written = pack.write(data)
+        progress(f"fetching {pack.tell() / 1e6:.1f} MB")
+        return written
+
+    return write

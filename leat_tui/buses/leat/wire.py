@@ -1,0 +1,134 @@
+"""leat's bytes: which files are lanes, how a line is read, and what we write."""
+
+import re
+from typing import Any
+
+from leat_tui.buses.protocol import Dialect
+from leat_tui.errors import LeatError, UsageError
+from leat_tui.model import clock
+from leat_tui.model.draft import Draft
+from leat_tui.model.jsontext import (
+    MAX_RECORD_BYTES,
+    TOO_DEEP,
+    TOO_LARGE,
+    Damaged,
+    Forged,
+    encode_line,
+    integer,
+    string,
+    too_deep,
+)
+from leat_tui.model.names import NAME_PATTERN
+from leat_tui.model.record import PRIORITIES, Record, readable
+
+_LANE = re.compile(rf"(?:lanes|channels/{NAME_PATTERN})/({NAME_PATTERN})\.jsonl")
+TOPIC = re.compile(rf"channels/({NAME_PATTERN})/\.topic")
+MAX_TOPIC = 2000
+
+
+def owner(path: str) -> str | None:
+    match = _LANE.fullmatch(path)
+    return match[1] if match else None
+
+
+def lane_path(author: str, chan: str = "") -> str:
+    return f"channels/{chan}/{author}.jsonl" if chan else f"lanes/{author}.jsonl"
+
+
+def topic_text(data: bytes) -> str:
+    return data[: MAX_TOPIC * 4].decode("utf-8-sig", "replace").strip()[:MAX_TOPIC]
+
+
+def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
+    get = fields.get
+    kind, sender = string(get("type")), string(get("from"))
+    if not kind or not sender:
+        raise Damaged(f"no {'from' if kind else 'type'} field")
+    if sender != author:
+        raise Forged(f"claims to be from {sender[:140]} in the lane of {author}")
+    to, chan = string(get("to")), string(get("chan"))
+    if bool(to) == bool(chan):
+        # Exactly one is allowed. The lane that the line is in settles which.
+        if lane.startswith("channels/"):
+            to, chan = "", chan or lane.split("/")[1]
+        else:
+            chan = ""
+    body, key = get("body"), string(get("key"))
+    text, tag, reply_to, priority = readable(body), "", "", "normal"
+    if kind == "message":
+        tag = key
+        if type(body) is dict:
+            tag = string(body.get("thread_id")) or key
+            reply_to = string(body.get("reply_to"))
+            if body.get("priority") in PRIORITIES:
+                priority = body["priority"]
+    elif kind == "ack" and not text:
+        text = readable({"ids": get("ids")})
+    record_id, ts, seq = string(get("id")), string(get("ts")), integer(get("seq"))
+    return Record(lane, kind, sender, to, chan, record_id, ts, seq, text, key, tag, reply_to, priority, fields)
+
+
+def record_id(draft: Draft) -> str:
+    return "rec-" + draft.token[:12]
+
+
+def envelope(draft: Draft, seq: int) -> dict[str, Any]:
+    """Empty fields are left out: one `"chan": ""` makes mcp-dispatch drop a DM."""
+    ts = clock.stamp(draft.created)
+    fields = {
+        "type": draft.type,
+        "from": draft.sender,
+        "to": draft.to,
+        "chan": draft.chan,
+        "key": draft.key or draft.tag,
+        "id": record_id(draft),
+        "ts": ts,
+        "seq": seq,
+        "ttl": draft.ttl or "",
+        "version": 1,
+    }
+    fields = {name: value for name, value in fields.items() if value != ""}
+    if draft.type == "ack" and isinstance(draft.body, dict) and "ids" in draft.body:
+        # An object body would land as junk in an agent's inbox.
+        return {**fields, "ids": draft.body["ids"], "body": None}
+    return {**fields, "body": draft.body if draft.verbatim else _chat_body(draft, ts)}
+
+
+def _chat_body(draft: Draft, ts: str) -> dict[str, Any]:
+    """mcp-dispatch can't acknowledge a message without `id`, and wakes nobody without `to`."""
+    return {
+        "id": "msg-" + draft.token[12:20],
+        "from": draft.sender,
+        "to": "#" + draft.chan if draft.chan else draft.to,
+        "timestamp": ts,
+        "priority": draft.priority,
+        "content": draft.text,
+        "payload": None,
+        "thread_id": draft.tag or None,
+        "reply_to": draft.reply_to or None,
+        "ttl": draft.ttl or None,
+        "must_read": False,
+        "state": "pending",
+    }
+
+
+def subject(draft: Draft) -> str:
+    where = f"in #{draft.chan}" if draft.chan else f"to {draft.to}"
+    return f"{draft.type} {record_id(draft)} from {draft.sender} {where}"
+
+
+def _check(draft: Draft) -> None:
+    fields = envelope(draft, 10**12)
+    if too_deep(fields):
+        raise LeatError(f"the body is {TOO_DEEP}")
+    try:
+        line = encode_line(fields)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"the body is not JSON: {error}") from None
+    if len(line) > MAX_RECORD_BYTES:
+        raise LeatError(f"the message is {TOO_LARGE}")
+
+
+LEAT = Dialect(
+    "a leat bus", frozenset({"channels", "state", "priority", "expiry", "reply field", "history"}), owner, parse, _check
+)

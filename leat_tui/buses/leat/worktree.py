@@ -1,0 +1,194 @@
+"""A leat bus with no remote. Its agents share one working tree, read its files and commit there."""
+
+import io
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dulwich.index import Index, IndexChecksumWriter, IndexEntry, write_index_dict
+from dulwich.objects import ObjectID
+
+from leat_tui.buses.lanefile import append_lines, pull_files
+from leat_tui.buses.leat import objects, wire
+from leat_tui.buses.leat.gitlock import git_lock
+from leat_tui.buses.leat.local import LocalSource
+from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request
+from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
+
+
+class WorktreeBus(Bus):
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._root = Path(context.address.location)
+        self._git = LocalSource(self._root, context)
+
+    @property
+    def poll_seconds(self) -> float:
+        return self._context.config.poll
+
+    def watched(self) -> dict[Path, bool]:
+        return {self._root: False, self._root / "lanes": False, self._root / "channels": True}
+
+    def pull(self, request: Request) -> Pull:
+        files = self._files()
+        topics = {
+            match[1]: wire.topic_text((self._root / path).read_bytes())
+            for path in files
+            if (match := wire.TOPIC.fullmatch(path))
+        }
+        pull = Pull({"topics": topics})
+        pull_files(pull, self._root, {path: files[path] for path in files if wire.owner(path)}, request)
+        return pull
+
+    def _files(self) -> dict[str, os.stat_result]:
+        """Links are left out: a bus must not make us read files outside it."""
+        if not (self._root / ".git").exists():
+            raise Unreachable(f"there is no git repository at {self._root} now")
+        files = {}
+        for folder in [self._root / "lanes", *self._root.glob("channels/*")]:
+            if folder.is_dir() and folder.resolve() == folder:
+                for entry in os.scandir(folder):
+                    with suppress(FileNotFoundError):
+                        if entry.is_file(follow_symlinks=False):
+                            files[f"{folder.relative_to(self._root)}/{entry.name}"] = entry.stat()
+        if not objects.is_bus(files) and not objects.could_become_bus(os.listdir(self._root)):
+            raise NoAccess(
+                f"{self._root} is a git repository but not a leat bus: it holds other files and no lanes/ or channels/"
+            )
+        return files
+
+    def check_writable(self) -> str:
+        self._files()
+        with self._git.opened():
+            return f"working tree with no remote, branch {self._branch()}"
+
+    @contextmanager
+    def history(self, progress: Progress) -> Iterator[tuple[Read, str | None]]:
+        with self._git.opened():
+            heads = self._git.heads()
+            yield self._git.read, heads.tips.get(heads.default)
+
+    def _branch(self) -> str:
+        git = self._git
+        branch = git.heads().default
+        if not branch:
+            raise Unreachable(f"{self._root} has no branch checked out: is a rebase under way?")
+        if git.uses_reftable or any(git.git_dir.glob("sharedindex.*")):
+            raise NoAccess(f"{self._root} uses reftable or a split index, which only git can update safely")
+        if not os.access(git.git_dir / "objects", os.W_OK):
+            raise NoAccess(f"{self._root} is read-only for you")
+        return branch
+
+    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+        self._files()
+        git, posts = self._git, objects.leading_run(posts)
+        with git.opened():
+            branch = self._branch()
+            before = {path: self._read(path) for path in objects.by_lane(posts)}
+            added = {
+                path: objects.addition(before[path], [p for p in waiting if self._is_new(before[path], p)])
+                for path, waiting in objects.by_lane(posts).items()
+            }
+            blobs = {
+                path: objects.new_object(objects.BLOB, before[path] + added[path].lines, git.algorithm)
+                for path in added
+            }
+            # Slow work comes first: agents wait while we hold the index's lock.
+            git.store(list(blobs.values()))
+            if not any(post.claim is not None for post in posts):
+                self._ask_hooks(blobs, posts)
+            journal.claim(posts, [{} for _ in posts])
+            appended = False
+            try:
+                with git_lock(git.git_dir, Path(git.repo.index_path()), git.file_mode) as write_index:
+                    if any(self._size(path) != len(before[path]) for path in before):
+                        raise Contended("another writer appended first")
+                    appended = True
+                    for path in filter(lambda path: added[path].lines, added):
+                        (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+                        append_lines(self._root / path, added[path].lines)
+                    index = self._index_with(blobs)
+                    try:
+                        self._commit(branch, blobs, posts)
+                    finally:
+                        write_index(index)
+            except Contended:
+                if not appended:
+                    journal.release(posts)
+                raise
+            for path, waiting in objects.by_lane(posts).items():
+                for post in waiting:
+                    journal.landed(post, wire.record_id(post.draft), added[path].seqs.get(post.number))
+            with suppress(Refused):
+                self._run_hook("post-commit", [], {})
+
+    @staticmethod
+    def _is_new(lane: bytes, post: Post) -> bool:
+        return not objects.is_in_lane(lane, post.draft)
+
+    def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Post]) -> None:
+        """Only our lanes go in, whatever else is staged."""
+        git = self._git
+        tip = git.heads().tips.get(branch)
+        if any(objects.blob_at(git.read, tip, path) != blob.sha for path, blob in blobs.items()):
+            made = objects.make_commit(git.read, tip, blobs, [post.draft for post in posts], git.algorithm)
+            git.store(made)
+            git.move_branch(branch, tip, made[-1].sha)
+
+    def _read(self, path: str) -> bytes:
+        file = self._root / path
+        if file.resolve() != file:
+            raise NoAccess(f"can't write {path}: it is behind a symbolic link")
+        return file.read_bytes() if file.exists() else b""
+
+    def _size(self, path: str) -> int:
+        return (self._root / path).stat().st_size if (self._root / path).exists() else 0
+
+    def _index_with(self, blobs: Mapping[str, NewObject]) -> bytes:
+        """Without its extensions, since the cached trees among them would now be wrong."""
+        repo = self._git.repo
+        staged = dict(Index(repo.index_path(), object_format=repo.object_format).items())
+        for path, blob in blobs.items():
+            # No times: git then compares the content, and refreshes the entry itself.
+            sha = ObjectID(blob.sha.encode())
+            staged[path.encode()] = IndexEntry(0, 0, 0, 0, 0o100644, 0, 0, len(blob.data), sha)
+        written = io.BytesIO()
+        writer = IndexChecksumWriter(written, repo.object_format)
+        write_index_dict(writer, staged, object_format=repo.object_format)
+        writer.write_checksum()
+        return written.getvalue()
+
+    def _ask_hooks(self, blobs: Mapping[str, NewObject], posts: Sequence[Post]) -> None:
+        """Before the line is in the file, where agents would read it at once."""
+        if not (self._git.hook("pre-commit") or self._git.hook("commit-msg")):
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            index, message = Path(scratch, "index"), Path(scratch, "message")
+            index.write_bytes(self._index_with(blobs))
+            message.write_text(objects.commit_message([post.draft for post in posts]), "utf-8")
+            self._run_hook("pre-commit", [], {"GIT_INDEX_FILE": str(index)})
+            self._run_hook("commit-msg", [str(message)], {"GIT_INDEX_FILE": str(index)})
+
+    def _run_hook(self, name: str, arguments: list[str], variables: dict[str, str]) -> None:
+        if not (hook := self._git.hook(name)):
+            return
+        try:
+            done = subprocess.run(
+                [hook, *arguments],
+                cwd=self._root,
+                env={**os.environ, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                timeout=60,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Refused(f"the {name} hook gave no answer in 60 s") from None
+        if done.returncode:
+            raise Refused(f"{done.stdout.decode('utf-8', 'replace').strip()[:4000]} ({name} hook declined)")

@@ -1,0 +1,176 @@
+"""Every command and flag."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from leat_tui import __version__
+from leat_tui.errors import UsageError
+
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+
+
+def _arg(*names: str, help: str, **options: Any) -> Argument:
+    return names, {"help": help, **options}
+
+
+def _switch(name: str, help: str, **options: Any) -> Argument:
+    return _arg(name, help=help, action="store_true", **options)
+
+
+_AS = _arg("--as", dest="names", action="append", metavar="NAME", help="the name to act under; a,b for several")
+_COMMON = [
+    _AS,
+    _arg("--branch", default="", help="the git branch, if not the repository's own"),
+    _switch("--global", "Agent Bus's global bus", dest="use_global"),
+]
+_BUS = _arg("--bus", action="append", dest="buses", metavar="BUS", help="a path, URL, github:OWNER/REPO or saved name")
+_JSON = _switch("--json", "print one JSON object a line")
+_TO = _arg("--to", metavar="NAME", help="the recipient; a,b for several")
+_CHAN = _arg("--chan", metavar="CHAN", help="a channel")
+_TYPE = _arg("--type", help="only records of this type")
+_TTL = _arg("--ttl", type=int, metavar="SECONDS", help="when it expires")
+_SENDER = _arg("--from", dest="names", action="append", metavar="NAME", help="the same as --as")
+_FROM = _arg("--from", dest="sender", default="", metavar="NAME", help="only this sender's")
+_CHANNEL = _arg("chan", metavar="CHAN", help="the channel")
+
+# name: (module and function, summary, arguments)
+COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
+    "demo": ("screen.demo", "Open a temporary bus with a scripted team", []),
+    "init": ("manage.init", "Make a bus", [
+        _arg("path", nargs="?", help="a new or empty folder, or github:OWNER/REPO"),
+        _arg("--kind", choices=["leat", "agent-bus", "github"], default="leat", help="the kind of bus"),
+    ]),
+    "send": ("write.send", "Send a message", [
+        _arg("text", nargs="*", metavar="TEXT", help="the message; or use --body, or standard input"),
+        _TO, _CHAN, _SENDER, _TTL,
+        _arg("--body", help="the message"),
+        _arg("--tag", default="", help="a tag, which is also a thread"),
+        _arg("--reply-to", metavar="ID", help="the record answered; it supplies the recipient and tag"),
+        _arg("--priority", default="normal", choices=["normal", "high", "urgent"], help="normal by default"),
+        _arg("--attach", metavar="FILE", help="copy a file into the bus and point to it"),
+    ]),
+    "publish": ("write.publish", "Write a state record", [
+        _arg("body", nargs="?", metavar="JSON", help="the body; or use standard input"),
+        _arg("--type", required=True, help="the record's type, such as atom or presence"),
+        _arg("--key", default="", help="the slot that it fills"),
+        _TO, _CHAN, _SENDER, _TTL,
+    ]),
+    "read": ("read.read", "Print what is new for me, and advance", [_FROM]),
+    "peek": ("read.peek", "Print what is new for me, without advancing", [_FROM]),
+    "monitor": ("read.monitor", "Read, continuously", [
+        _FROM, _arg("--interval", type=float, metavar="SECONDS", help="time between polls"),
+    ]),
+    "subscribe": ("read.subscribe", "Have read deliver a channel, from its start", [_CHANNEL]),
+    "unsubscribe": ("read.subscribe", "Stop read delivering a channel", [_CHANNEL]),
+    "log": ("browse.log", "Print every record, oldest first", [
+        _FROM, _CHAN, _TYPE,
+        _arg("--to", metavar="NAME", help="only DMs to this name"),
+        _arg("--tag", help="only records with this tag"),
+        _arg("--since", metavar="TIME", help="only from this time on: 2h, yesterday, a date"),
+        _arg("--limit", type=int, metavar="N", help="only the newest N"),
+        _switch("--skipped", "print the damaged, forged and repeated lines instead"),
+    ]),
+    "collect": ("browse.collect", "Print the latest record for each author and key", [_TYPE, _CHAN]),
+    "search": ("browse.search", "Print the records that match", [
+        _arg("query", nargs="+", metavar="QUERY", help='terms, "phrases" and filters such as from:lead'),
+    ]),
+    "export": ("browse.export", "Write a conversation, thread or search as Markdown or JSONL", [
+        _arg("query", nargs="*", metavar="QUERY", help="a search; everything by default"),
+        _CHAN,
+        _arg("--dm", metavar="NAME[,NAME]", help="my DMs with a name, or those between two"),
+        _arg("--thread", metavar="ID", help="the thread of this record"),
+        _arg("--format", choices=["markdown", "md", "jsonl"], help="markdown by default"),
+        _arg("--output", "-o", metavar="FILE", help="a new file; standard output by default"),
+    ]),
+    "history": ("browse.history", "Print a lane's records, each with its commit", [
+        _arg("author", metavar="AUTHOR", help="the lane's owner"), _CHAN,
+    ]),
+    "audit": ("browse.audit", "Check the git history for edits, forgeries, gaps and damage", []),
+    "inbox": ("desk.inbox", "Print what awaits me, or clear an item", [
+        _arg("action", nargs="?", choices=["done", "snooze", "reopen"], help="what to do with the items"),
+        _arg("ids", nargs="*", metavar="ID", help="the items' record ids"),
+    ]),
+    "status": ("desk.status", "Print one short line from the cache, for a prompt or tmux", []),
+    "digest": ("desk.digest", "Print what happened while I was away", [
+        _arg("--since", metavar="TIME", help="such as 90m, 8h or 2d; by default, since I last looked"),
+    ]),
+    "who": ("desk.who", "Print the authors, and what each awaits or owes", []),
+    "sync": ("write.sync", "Fetch, finish indexing and drain the outbox", []),
+    "outbox": ("write.outbox", "List unsent messages, or retry or discard one", [
+        _arg("action", nargs="?", choices=["retry", "discard"], help="what to do"),
+        _arg("number", nargs="?", type=int, help="the message's number in the list"),
+    ]),
+    "bus": ("manage.bus", "Add, list or remove named buses", [
+        _arg("action", choices=["add", "list", "remove"], help="what to do"),
+        _arg("title", nargs="?", metavar="NAME", help="what to call the bus"),
+        _arg("where", nargs="?", metavar="BUS", help="the bus to add"),
+    ]),
+    "doctor": ("manage.doctor", "Check access, login, branch, name and stores", []),
+}  # fmt: skip
+_ALIASES = {"post": "send"}
+_TAKES_A_VALUE = ("--bus", "--as", "--branch")
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+
+def _add(add_argument: Callable[..., object], arguments: list[Argument]) -> None:
+    for names, options in arguments:
+        add_argument(*names, **options)
+
+
+def _screen_parser() -> _Parser:
+    listing = "\n".join(f"  {name:<12} {summary}" for name, (_, summary, _) in COMMANDS.items())
+    parser = _Parser(
+        "leat-tui",
+        "leat-tui [BUS ...] [--as NAME]\n       leat-tui COMMAND [--bus BUS] [--as NAME] [--json] ...",
+        "Watch agents' buses live, reply on them, and browse their history.",
+        f"commands:\n{listing}\n\nexit codes: 0 done, 1 failed, 2 bad usage, 75 queued but not yet on the bus",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("places", nargs="*", metavar="BUS", help="buses to open; the last ones by default")
+    parser.add_argument("--version", action="version", version=f"leat-tui {__version__}")
+    _add(parser.add_argument, [_BUS, *_COMMON])
+    parser.set_defaults(handler="screen.open_buses")
+    return parser
+
+
+def parse(argv: list[str]) -> Namespace:
+    """The command may come after the common flags, and its text may come before its own."""
+    first = next(
+        (
+            at
+            for at, word in enumerate(argv)
+            if not word.startswith("-") and (not at or argv[at - 1] not in _TAKES_A_VALUE)
+        ),
+        None,
+    )
+    name = "" if first is None else _ALIASES.get(argv[first], argv[first])
+    if first is None or name not in COMMANDS:
+        return _screen_parser().parse_intermixed_args(argv)
+    handler, summary, arguments = COMMANDS[name]
+    parser = _Parser(f"leat-tui {name}", description=summary + ".", allow_abbrev=False)
+    _add(parser.add_argument, [*arguments, _BUS, *_COMMON, _JSON])
+    parser.set_defaults(handler=handler, command=name)
+    words = argv[:first] + argv[first + 1 :]
+    if name in ("send", "search", "export"):
+        return _parse_with_free_text(parser, words)
+    return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+
+
+def _parse_with_free_text(parser: _Parser, words: list[str]) -> Namespace:
+    """As in Agent Bus, `-1` and `-v broke it` are text, and so is everything after `--`."""
+    cut = words.index("--") if "--" in words else len(words)
+    # argparse takes any word with a leading dash for a flag, so those that aren't ours are hidden from it.
+    hidden = ["\0" + w if w[:1] == "-" and w[:2] != "--" and w not in ("-h", "-o") else w for w in words[:cut]]
+    options = parser.parse_intermixed_args(hidden + ["\0" + word for word in words[cut + 1 :]])
+    for name, value in vars(options).items():
+        if isinstance(value, str):
+            setattr(options, name, value.removeprefix("\0"))
+        elif isinstance(value, list):
+            setattr(options, name, [word.removeprefix("\0") for word in value])
+    return options

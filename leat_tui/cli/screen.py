@@ -1,0 +1,41 @@
+"""Opening the screen. Textual is imported only once there is something to show."""
+
+import sys
+from argparse import Namespace
+
+from leat_tui.cli.opening import find_targets, names_of
+from leat_tui.errors import LeatError, UsageError
+from leat_tui.sync.locate import Setup
+from leat_tui.sync.session import Session
+
+
+def _require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("the screen needs a terminal. For scripts there are commands: see `leat-tui --help`")
+
+
+def open_buses(options: Namespace) -> int:
+    setup, places = Setup(), [*options.places, *(options.buses or ())]
+    try:
+        targets = find_targets(setup, options, places)
+    except LeatError as error:
+        if places or isinstance(error, UsageError):
+            raise
+        # The last bus is gone. The first-run screen says so, and offers others.
+        setup.notices.append(str(error))
+        targets = []
+    sessions = [Session(setup, target, live=True) for target in targets]
+    _require_terminal()
+    from leat_tui.ui.app import run_app
+
+    return run_app(setup, sessions, names_of(options))
+
+
+def demo(options: Namespace) -> int:
+    from leat_tui.demo.team import running_demo
+
+    _require_terminal()
+    from leat_tui.ui.app import run_app
+
+    with running_demo(Setup(), names_of(options)) as session:
+        return run_app(session.setup, [session], session.names)

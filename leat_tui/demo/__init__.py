@@ -1,0 +1,1 @@
+"""A temporary bus with a scripted team."""

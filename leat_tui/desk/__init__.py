@@ -1,0 +1,1 @@
+"""Questions answered from the index: unread, search, threads, inbox, board, digest."""

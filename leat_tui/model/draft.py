@@ -1,0 +1,36 @@
+"""A record that we mean to write."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from leat_tui.model import clock
+from leat_tui.model.names import conversation_key
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """The outbox stores these fields by name, so each keeps its name and meaning."""
+
+    sender: str
+    to: str = ""
+    chan: str = ""
+    text: str = ""
+    tag: str = ""
+    reply_to: str = ""
+    priority: str = "normal"
+    ttl: int | None = None
+    type: str = "message"
+    key: str = ""
+    # A verbatim draft carries `body` as it is; any other is a chat message made from `text`.
+    verbatim: bool = False
+    body: Any = None
+    # Queued with a phrase, so it must never be posted without one.
+    sealed: bool = False
+    created: float = field(default_factory=lambda: clock.now())
+    # Ids are made from this, so a second try writes the same record.
+    token: str = field(default_factory=lambda: os.urandom(10).hex())
+
+    @property
+    def conversation(self) -> str:
+        return conversation_key(self.sender, self.to, self.chan)

@@ -1,0 +1,68 @@
+"""Names of authors and channels, and the keys of conversations."""
+
+import re
+from urllib.parse import quote, unquote
+
+from leat_tui.errors import UsageError
+
+NAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,127}"
+DEFAULT_NAME = "operator"
+
+_NAME = re.compile(NAME_PATTERN)
+# Only long numbers are process ids: `builder-1` and `builder-2` are different agents.
+_RESTART = re.compile(r"(.+)-\d{3,}")
+_MENTION = re.compile(rf"(?<![A-Za-z0-9_@/-])@({NAME_PATTERN})(?![A-Za-z0-9_-]|[./][A-Za-z0-9])")
+
+
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def check_name(text: str, what: str = "name") -> str:
+    if not is_name(text):
+        raise UsageError(
+            f"{text[:140]!r} is not a valid {what}: use up to 128 letters, digits, '_' or '-', not starting with '-'"
+        )
+    return text
+
+
+def nick(name: str) -> str:
+    """What stays the same when an agent restarts: `web` for `web-41873`."""
+    match = _RESTART.fullmatch(name)
+    return match[1] if match else name
+
+
+def mentions(text: str) -> set[str]:
+    return {name.rstrip("-") for name in _MENTION.findall(text)} if "@" in text else set()
+
+
+def channel_key(chan: str) -> str:
+    return "#" + chan
+
+
+def dm_key(one: str, other: str) -> str:
+    """The same key for both directions. Names off a bus may hold anything, so they are quoted."""
+    return "@" + ",".join(quote(name, safe="") for name in sorted((one, other)))
+
+
+def members(conversation: str) -> tuple[str, ...]:
+    """The two ends of a DM. Empty for any other conversation."""
+    return tuple(map(unquote, conversation[1:].split(","))) if conversation.startswith("@") else ()
+
+
+def conversation_key(sender: str, to: str, chan: str) -> str:
+    """Empty for a record that is addressed to nobody."""
+    if chan:
+        return channel_key(chan)
+    return dm_key(sender, to) if to else ""
+
+
+def conversation_title(conversation: str, mine: tuple[str, ...] = ()) -> str:
+    ends = members(conversation)
+    if not ends:
+        return conversation
+    others = [name for name in ends if name not in mine]
+    if len(others) != 1:
+        return " ⇄ ".join(ends)
+    me = next(name for name in ends if name in mine)
+    return f"@{others[0]}" + ("" if me == mine[0] else f" as {me}")

@@ -1,0 +1,108 @@
+"""One record of any bus."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from leat_tui.model.jsontext import compact, integer, string, whole
+from leat_tui.model.names import conversation_key
+
+PRIORITIES = ("normal", "high", "urgent")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A record as read from a bus. Absent text fields are empty. All of it is untrusted."""
+
+    lane: str
+    type: str
+    sender: str
+    to: str
+    chan: str
+    id: str
+    ts: str
+    seq: int | None
+    text: str
+    key: str = ""
+    tag: str = ""
+    reply_to: str = ""
+    priority: str = "normal"
+    fields: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+
+    @property
+    def body(self) -> Any:
+        return self.fields.get("body")
+
+
+def conversation_of(record: Record) -> str:
+    return conversation_key(record.sender, record.to, record.chan)
+
+
+def destination(record: Record) -> str:
+    return "#" + record.chan if record.chan else record.to
+
+
+def body_field(record: Record, name: str) -> Any:
+    body = record.fields.get("body")
+    return body.get(name) if type(body) is dict else None
+
+
+def alias_of(record: Record) -> str:
+    """The id by which mcp-dispatch agents know this record; they never see the envelope's."""
+    return string(body_field(record, "id"))
+
+
+def claimed_sender(record: Record) -> str:
+    """The author that the body names, when that isn't the lane's owner."""
+    claimed = string(body_field(record, "from")) if record.type == "message" else ""
+    return "" if claimed == record.sender else claimed
+
+
+def lifetime(record: Record) -> int | None:
+    """Seconds until the record expires, if it does."""
+    if body_field(record, "must_read") is True:
+        return None
+    seconds = integer(record.fields.get("ttl")) or integer(body_field(record, "ttl"))
+    return seconds if seconds and seconds > 0 else None
+
+
+def acknowledged_ids(record: Record) -> list[str]:
+    ids = record.fields.get("ids") or body_field(record, "ids")
+    return [whole(one) for one in ids if type(one) is str] if type(ids) is list else []
+
+
+def payload_text(record: Record) -> str:
+    """The structured data that travels beside a message's words."""
+    payload = body_field(record, "payload")
+    return compact(payload) if payload and spoken(record.body) is not None else ""
+
+
+def spoken(body: Any) -> str | None:
+    """The words of a body that has some."""
+    if type(body) is dict:
+        body = body["content"] if type(body.get("content")) is str else body.get("text")
+    return whole(body) if type(body) is str else None
+
+
+def readable(body: Any) -> str:
+    """Any body as a person reads it."""
+    words = spoken(body)
+    if words is not None:
+        return words
+    if type(body) is not dict:
+        return "" if body is None else compact(body)
+    atoms = body.get("atoms")
+    if type(atoms) is list and atoms and all(type(atom) is dict and "Content" in atom for atom in atoms):
+        return "\n".join(
+            f"{_plain(atom.get('Typ', ''))} · {_plain(atom.get('Subject', ''))}: {_plain(atom['Content'])}"
+            for atom in atoms
+        )
+    return " · ".join(f"{whole(name)}: {_plain(value)}" for name, value in body.items())
+
+
+def _plain(value: Any) -> str:
+    return whole(value) if type(value) is str else compact(value)
+
+
+def as_json(record: Record) -> dict[str, Any]:
+    """What `--json` prints: the record's own fields, plus ours."""
+    return {**record.fields, "id": record.fields.get("id", record.id), "text": record.text, "lane": record.lane}

@@ -1,0 +1,83 @@
+"""Times as people type them."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+
+from leat_tui.errors import UsageError
+from leat_tui.model import clock
+
+_UNITS = {
+    spelling: seconds
+    for spellings, seconds in [
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", clock.MINUTE),
+        ("h hr hrs hour hours", clock.HOUR),
+        ("d day days", clock.DAY),
+        ("w week weeks", 7 * clock.DAY),
+    ]
+    for spelling in spellings.split()
+}
+_LENGTH = r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([a-z]+) ?"
+_TIME_OF_DAY = re.compile(r"(?:^| )(?:at )?([0-9]{1,2})(?::([0-9]{2})(?::([0-9]{2}))?)? ?(am|pm)?$")
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_DATE_FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+
+
+def parse_length(text: str) -> float | None:
+    """Seconds in `90m`, `1h30m` or `2 days`."""
+    if len(text) > 40 or not re.fullmatch(f"(?:{_LENGTH})+", text):
+        return None
+    parts = re.findall(_LENGTH, text)
+    if any(unit not in _UNITS for _, unit in parts):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def parse_when(typed: str, utc: bool = False) -> float:
+    """The most recent moment that fits. A day without a time means its start."""
+    text = " ".join(typed[:100].lower().replace(",", " ").split())
+    now = clock.now()
+    length = 0 if text == "now" else parse_length(text.removesuffix(" ago"))
+    if length is not None:
+        return max(0, now - length)
+    try:
+        return max(0, _moment(text, clock.shown(now, utc), utc).timestamp())
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{typed[:100]!r} is not a time: try 14:30, yesterday, 2h, monday 9am or 2026-07-01 (year first)"
+        ) from None
+
+
+def _moment(text: str, now: datetime, utc: bool) -> datetime:
+    zone = UTC if utc else None
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text.upper())
+            return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    match = _TIME_OF_DAY.search(text)
+    if not match or not (match[2] or match[4]):
+        return datetime.combine(_day(text, now.date()), time(), zone)
+    hour = int(match[1])
+    if match[4]:
+        if not 1 <= hour <= 12:
+            raise ValueError(text)
+        hour = hour % 12 + (12 if match[4] == "pm" else 0)
+    of_day = time(hour, int(match[2] or 0), int(match[3] or 0))
+    day = text[: match.start()] or ("today" if of_day <= now.time() else "yesterday")
+    return datetime.combine(_day(day, now.date()), of_day, zone)
+
+
+def _day(text: str, today: date) -> date:
+    if text in ("today", "yesterday"):
+        return today - timedelta(days=text == "yesterday")
+    for number, weekday in enumerate(_WEEKDAYS):
+        if text in (weekday, weekday[:3]):
+            return today - timedelta(days=(today.weekday() - number) % 7)
+    for year in ("", f" {today.year}", f" {today.year - 1}"):
+        for form in _DATE_FORMS:
+            with suppress(ValueError):
+                day = datetime.strptime(text + year, form).date()
+                if not year or day <= today:
+                    return day
+    raise ValueError(text)

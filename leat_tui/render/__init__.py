@@ -1,0 +1,1 @@
+"""Untrusted text to safe text and styled lines."""

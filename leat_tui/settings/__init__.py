@@ -1,0 +1,1 @@
+"""Where files live, what the user configured, and what the app remembers."""

@@ -1,0 +1,196 @@
+"""Every action and its keys. Help, the palette, the key reference and remapping all come from this table."""
+
+import re
+from typing import Any, NamedTuple
+
+from leat_tui.settings.home import Home
+
+
+class Action(NamedTuple):
+    id: str
+    keys: tuple[str, ...]
+    title: str
+    group: str
+    # Where its keys work: "anywhere", "view" (when not typing), or "composer".
+    scope: str
+    # What a bus must be able to do for the action to be offered.
+    needs: str
+
+
+def _group(group: str, scope: str, *rows: tuple[str, ...]) -> list[Action]:
+    return [Action(row[0], tuple(row[1].split()), row[2], group, scope, "".join(row[3:])) for row in rows]
+
+
+ACTIONS = [
+    *_group(
+        "Anywhere", "anywhere",
+        ("switcher", "ctrl+k", "Go to or start a conversation"),
+        ("palette", "ctrl+p", "Command palette"),
+        ("quit", "ctrl+q", "Quit"),
+    ),
+    *_group(
+        "Moving", "view",
+        ("help", "? f1", "Help"),
+        ("up", "k up", "Previous message"),
+        ("down", "j down", "Next message"),
+        ("page_up", "pageup ctrl+u", "Page up"),
+        ("page_down", "pagedown ctrl+d", "Page down"),
+        ("left", "left", "Left, in a picture"),
+        ("right", "right", "Right, in a picture"),
+        ("top", "home g", "First message"),
+        ("bottom", "end G", "Newest message, and follow"),
+        ("next_unread", "n", "Next unread conversation"),
+        ("open", "enter", "Open what is selected"),
+        ("cancel", "escape", "Clear the selection, or leave a search"),
+        ("back", "[ backspace", "Back"),
+        ("forward", "]", "Forward"),
+        ("all_traffic", "a", "All traffic"),
+        ("focus_sidebar", "b", "Move to or from the sidebar"),
+        ("toggle_sidebar", "ctrl+b", "Show or hide the sidebar"),
+    ),
+    *_group(
+        "Messages", "view",
+        ("compose", "i", "Write"),
+        ("reply", "r", "Reply; retry a refused message"),
+        ("saved_reply", "R", "Answer with a saved reply"),
+        ("thread", "t", "Open the thread beside this pane"),
+        ("parent", "p", "Jump to the message answered"),
+        ("fold", "space", "Unfold or fold a long message"),
+        ("inspect", "v", "Inspect the whole record"),
+        ("copy", "y ctrl+c", "Copy the selection or message"),
+        ("attachment", "o", "Preview the attachment", "attachments"),
+        ("forward_message", "f", "Forward to another conversation or bus"),
+        ("broadcast", "W", "Write to several agents"),
+        ("edit", "e", "Edit an unsent message"),
+        ("discard", "delete", "Discard an unsent message"),
+        ("mark_read", "m", "Mark this conversation read"),
+        ("mark_all_read", "M", "Mark everything read"),
+        ("mark_unread", "U", "Mark unread from here"),
+    ),
+    *_group(
+        "Composer", "composer",
+        ("send", "enter", "Send"),
+        ("newline", "ctrl+j shift+enter", "New line"),
+        ("complete", "tab", "Complete a name or channel"),
+        ("leave", "escape", "Leave, keeping the draft"),
+        ("editor", "ctrl+g", "Write in $EDITOR"),
+        ("recipient", "ctrl+o", "Change the recipient"),
+        ("unlink", "ctrl+r", "Stop replying"),
+        ("tag", "ctrl+t", "Set the tag"),
+        ("priority", "ctrl+l", "Change the priority", "priority"),
+        ("attach", "ctrl+f", "Attach a file", "attachments"),
+        ("switch_name", "ctrl+n", "Write under my next name"),
+    ),
+    *_group(
+        "Finding", "view",
+        ("search", "/", "Search (Tab widens it to everything)"),
+        ("save_search", "S", "Save this search in the sidebar"),
+        ("go_to", ":", "Go to a time or a record's id; set a view's time"),
+        ("earlier_peak", "<", "Previous busy period"),
+        ("later_peak", ">", "Next busy period"),
+        ("export", "", "Export this view"),
+    ),
+    *_group(
+        "Desk", "view",
+        ("inbox", "I", "Inbox"),
+        ("done", "d", "Mark the inbox item done"),
+        ("snooze", "s", "Snooze the inbox item"),
+        ("undo", "u", "Undo done or snooze"),
+        ("digest", "D", "Digest"),
+        ("board", "B", "Team board"),
+        ("graph", "C", "Who talks to whom"),
+        ("state", "V", "State", "state"),
+        ("history", "H", "This lane's commit history", "history"),
+        ("audit", "A", "Audit", "history"),
+        ("problems", "!", "Skipped lines and notices"),
+        ("outbox", "O", "Outbox"),
+        ("do_not_disturb", "Z", "Do not disturb"),
+    ),
+    *_group(
+        "Panes", "view",
+        ("split_beside", "|", "Split side by side"),
+        ("split_below", "-", "Split stacked"),
+        ("next_pane", "tab", "Next pane"),
+        ("previous_pane", "shift+tab", "Previous pane"),
+        ("grow", "+ =", "Make the pane larger"),
+        ("shrink", "_", "Make the pane smaller"),
+        ("zoom", "z", "Zoom the pane"),
+        ("close_pane", "x", "Close the pane"),
+    ),
+    *_group(
+        "Settings", "view",
+        ("pin", "P", "Pin or unpin the conversation"),
+        ("mute", "N", "Mute or unmute the conversation"),
+        ("hide", "X", "Hide the conversation, or delete a saved search"),
+        ("alert_search", "", "Alert on this saved search, or stop"),
+        ("theme", "T", "Choose a theme"),
+        ("density", "", "Compact or roomy messages"),
+        ("zone", "", "Local time or UTC"),
+        ("buses", "", "Open, add or remove buses"),
+        ("sync_now", "f5", "Sync now"),
+        ("keep_name", "", "Use a name although an agent has it"),
+    ),
+]  # fmt: skip
+
+_KEY = re.compile(
+    r"\S|((ctrl|alt|shift|super)\+)+[a-z0-9]|((ctrl|alt|shift|super)\+)*"
+    r"(f\d\d?|up|down|left|right|home|end|pageup|pagedown|enter|escape|tab|space|backspace|delete|insert)"
+)
+
+
+def build_keymap(wanted: dict[str, Any], home: Home) -> tuple[list[Action], list[str]]:
+    """The actions with the user's keys, and what was wrong with those. A key taken leaves its old action."""
+    actions, problems = {action.id: action for action in ACTIONS}, []
+    taken: dict[tuple[str, str], str] = {}
+    where = f"{home.config / 'config.toml'}: keys"
+    for name, value in wanted.items():
+        listed = [value] if isinstance(value, str) else value
+        if name not in actions:
+            problems.append(f"{where}: there is no action called {name}")
+        elif not isinstance(listed, list) or not all(isinstance(key, str) for key in listed):
+            problems.append(f'{where}.{name} must be a key or a list of keys, such as ["ctrl+o", "f2"]')
+        else:
+            scope = actions[name].scope
+            keys = tuple(key if len(key) == 1 else key.lower() for text in listed for key in _split(text))
+            scopes = ("view", "composer") if scope == "anywhere" else (scope,)
+            if bad := [key for key in keys if not _KEY.fullmatch(key)]:
+                problems.append(f"{where}.{name}: {bad[0]!r} is not a key")
+            elif scope == "composer" and any(len(key) == 1 or key == "space" for key in keys):
+                problems.append(f"{where}.{name} works while typing, so it can't be a plain character")
+            elif twice := [(key, taken[one, key]) for key in keys for one in scopes if (one, key) in taken]:
+                problems.append(f"{where}.{name}: {twice[0][0]!r} is already given to {twice[0][1]}")
+            else:
+                taken |= {(one, key): name for key in keys for one in scopes}
+                for other in actions.values():
+                    if other.scope in (*scopes, "anywhere"):
+                        actions[other.id] = other._replace(keys=tuple(k for k in other.keys if k not in keys))
+                actions[name] = actions[name]._replace(keys=keys)
+    return list(actions.values()), problems
+
+
+def _split(text: str) -> list[str]:
+    return [text] if len(text) == 1 else text.replace(",", " ").split()
+
+
+def key_label(key: str) -> str:
+    names = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+    return key if len(key) == 1 else "+".join(names.get(part, part.capitalize()) for part in key.split("+"))
+
+
+def key_reference() -> str:
+    """docs/keys.md. A test keeps that file equal to this."""
+    lines = [
+        "# Keys\n",
+        "Remap any action by its name under `[keys]` in [config.toml](configuration.md). Every action is also in",
+        "the command palette. `python -m leat_tui.settings.keymap > docs/keys.md` writes this page.",
+    ]
+    for group in dict.fromkeys(action.group for action in ACTIONS):
+        lines += [f"\n## {group}\n", "| Keys | Does | Name |", "|---|---|---|"]
+        for action in (action for action in ACTIONS if action.group == group):
+            keys = " ".join(f"`{key_label(key)}`" for key in action.keys).replace("|", "\\|")
+            lines.append(f"| {keys} | {action.title} | `{action.id}` |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(key_reference())

@@ -1,0 +1,68 @@
+"""What the index and the state share: a SQLite file used from several threads and processes."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+Row = tuple[Any, ...]
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a full disk, a busy file or a cancelled query."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    broken_schema = any(sign in str(error) for sign in ("no such table", "no such column", "not decode"))
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or broken_schema
+
+
+def open_file(path: Path) -> sqlite3.Connection:
+    """Never creates the file: one that went missing must not come back empty."""
+    return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=20, isolation_level=None)
+
+
+def marks(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))
+
+
+class Database:
+    """Each thread has its own connection, so that a long query holds up nobody."""
+
+    def __init__(self) -> None:
+        self._local = threading.local()
+
+    def connection(self) -> sqlite3.Connection:
+        raise NotImplementedError
+
+    def failure(self, error: sqlite3.Error) -> Exception:
+        raise NotImplementedError
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        try:
+            return self.connection().execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
+    def value(self, sql: str, *values: object) -> Any:
+        found = self.rows(sql, *values)
+        return found[0][0] if found else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            db = self.connection()
+            db.execute("BEGIN IMMEDIATE")
+            try:
+                yield db
+                db.execute("COMMIT")
+            finally:
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
+    def close(self) -> None:
+        """Closes this thread's connection. Another thread's closes when that thread ends."""
+        if db := self._local.__dict__.pop("db", None):
+            db.close()

@@ -1,0 +1,219 @@
+"""Reading the index.
+
+Each build is a file of its own, and `current` names the one in use. So a rebuild never pulls a file from
+under a reader, and a killed one leaves nothing half done.
+"""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leat_tui.buses.protocol import Dialect, LaneState
+from leat_tui.errors import IndexDamaged, StoreError
+from leat_tui.model.jsontext import objects_in, whole
+from leat_tui.model.record import Record
+from leat_tui.store import schema
+from leat_tui.store.database import Database, Row, is_damage, marks, open_file
+
+_ENTRY = (
+    "SELECT r.n, r.at, r.time, r.mark, r.line, r.print, s.lane, r.sender, b.line "
+    "FROM records r {hint} JOIN streams s ON s.id = r.stream JOIN bodies b ON b.n = r.n"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A record and its place in the index."""
+
+    record: Record
+    n: int
+    at: float
+    time: float | None
+    mark: int
+    line: int
+    # Names this record for good, whatever happens to the index.
+    print: int
+
+
+class Stream(NamedTuple):
+    id: int
+    conversation: str
+    lane: str
+    sender: str
+    records: int
+    messages: int
+    last_mark: int
+    last_n: int
+    last_at: float
+
+
+class Problem(NamedTuple):
+    lane: str
+    line: int
+    kind: str
+    reason: str
+    excerpt: bytes
+
+
+class Cancelled(Exception):
+    """A query was stopped because nobody wants its answer any more."""
+
+
+class Index(Database):
+    def __init__(self, folder: Path, dialect: Dialect, identity: str) -> None:
+        """`identity` is the state's: marks made against another ledger mean nothing."""
+        super().__init__()
+        self.folder, self.dialect, self.identity = folder, dialect, identity
+        self.file = ""
+        # When set, damage calls this and reads as an empty index. Otherwise it raises `IndexDamaged`.
+        self.on_damage: Callable[[], None] | None = None
+        self.was_damaged = False
+        self.reopen()
+
+    def reopen(self) -> None:
+        """Follow `current`, which another process may have moved."""
+        try:
+            name = (self.folder / "current").read_text("ascii", "replace")
+        except FileNotFoundError:
+            name = ""
+        if name != self.file:
+            self.file = name if name and self._fits(name) else ""
+
+    def _fits(self, name: str) -> bool:
+        try:
+            with closing(open_file(self.folder / name)) as db:
+                (stamp,) = db.execute("SELECT value FROM meta WHERE name = 'stamp'").fetchone() or ["null"]
+            return bool(json.loads(stamp) == self.stamp)
+        except (sqlite3.Error, ValueError):
+            self.was_damaged = True
+            return False
+
+    @property
+    def stamp(self) -> list[object]:
+        return [schema.VERSION, self.identity]
+
+    @property
+    def complete(self) -> bool:
+        """False with no index, and for the preview of the newest records that stands in during a build."""
+        return self.file.startswith("index-")
+
+    def connection(self) -> sqlite3.Connection:
+        local, file = self._local, self.file
+        if not hasattr(local, "db") or local.file != file:
+            self.close()
+            if file:
+                try:
+                    local.db = open_file(self.folder / file)
+                except sqlite3.OperationalError:
+                    self.reopen()  # A newer build has replaced it.
+                    if self.file == file:
+                        self.file = ""
+                    return self.connection()
+            else:
+                local.db = sqlite3.connect(":memory:")
+                local.db.executescript(schema.TABLES + schema.INDEXES)
+            local.file = file
+            local.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
+        db: sqlite3.Connection = local.db
+        return db
+
+    def failure(self, error: sqlite3.Error) -> Exception:
+        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
+            return Cancelled()
+        return self.discard() if is_damage(error) else StoreError(f"can't use the index in {self.folder}: {error}")
+
+    def discard(self) -> IndexDamaged:
+        (self.folder / "current").unlink(missing_ok=True)
+        self.file, self.was_damaged = "", True
+        if self.on_damage:
+            self.on_damage()
+        return IndexDamaged("the index was damaged, and is being rebuilt")
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        try:
+            return super().rows(sql, *values)
+        except IndexDamaged:
+            if not self.on_damage:
+                raise
+            return super().rows(sql, *values)
+
+    def meta(self, name: str, default: Any = None) -> Any:
+        found = self.value("SELECT value FROM meta WHERE name = ?", name)
+        return default if found is None else json.loads(found)
+
+    def memo(self, name: str, default: Any) -> Any:
+        return self.meta("memo", {}).get(name, default)
+
+    def lanes(self) -> dict[str, LaneState]:
+        return {path: LaneState(*rest) for path, *rest in self.rows("SELECT path, version, size, checksum FROM lanes")}
+
+    def streams(self, conversation: str | None = None) -> list[Stream]:
+        if conversation is None:
+            return list(map(Stream._make, self.rows("SELECT * FROM streams WHERE records")))
+        sql = "SELECT * FROM streams WHERE conversation = ? AND records"
+        return list(map(Stream._make, self.rows(sql, conversation)))
+
+    def conversation_id(self, key: str) -> int:
+        return self.value("SELECT id FROM conversations WHERE key = ?", key) or -1
+
+    def entries(self, condition: str, *values: object, hint: str = "") -> list[Entry]:
+        """`condition` is SQL about the record `r`, and may end in ORDER BY and LIMIT."""
+        found = []
+        for n, at, time, mark, line, print_, lane, sender, text in self.rows(
+            f"{_ENTRY.format(hint=hint)} WHERE {condition}", *values
+        ):
+            try:
+                record = self.dialect.parse(lane, sender, objects_in(text)[0])
+            except (ValueError, LookupError, TypeError, AttributeError):
+                error = self.discard()
+                if self.on_damage:
+                    return []
+                raise error from None
+            found.append(Entry(record, n, at, time, mark, line, print_))
+        return found
+
+    def each(self, numbers: Sequence[int]) -> Iterator[Entry]:
+        """In the order given, a few hundred in memory at a time."""
+        for start in range(0, len(numbers), 400):
+            some = numbers[start : start + 400]
+            found = {entry.n: entry for entry in self.entries(f"r.n IN ({marks(some)})", *some)}
+            yield from (found[n] for n in some if n in found)
+
+    def numbers(self, sql: str, *values: object) -> list[int]:
+        return [n for (n,) in self.rows(sql, *values)]
+
+    def find(self, record_id: str) -> Entry | None:
+        """By either of its ids. If it is repeated, the first to arrive keeps it."""
+        found = self.entries("r.id = ?1 OR r.alias = ?1 ORDER BY +r.n LIMIT 1", whole(record_id))
+        return found[0] if found else None
+
+    @property
+    def last_n(self) -> int:
+        return self.value("SELECT max(n) FROM records") or 0
+
+    def first_from(self, at: float, *, strictly: bool = False) -> int:
+        """The n at which records reach the time `at`. A binary search, since `at` never falls."""
+        low, high = 1, self.last_n + 1
+        while low < high:
+            middle = (low + high) // 2
+            found = self.value("SELECT at FROM records WHERE n >= ? ORDER BY n LIMIT 1", middle)
+            if found is None or found > at or (found == at and not strictly):
+                high = middle
+            else:
+                low = middle + 1
+        return low
+
+    def problems(self, limit: int) -> list[Problem]:
+        return list(map(Problem._make, self.rows("SELECT * FROM problems ORDER BY lane, line LIMIT ?", limit)))
+
+    def problem_counts(self) -> dict[str, int]:
+        counts: dict[str, int] = self.meta("problems", {})
+        return counts
+
+    def received(self, record: Record) -> bool:
+        sql = "SELECT high FROM receipts WHERE sender = ? AND reader = ? AND low <= ? ORDER BY low DESC LIMIT 1"
+        return (self.value(sql, record.sender, record.to, record.seq) or 0) >= (record.seq or 1)

@@ -1,0 +1,182 @@
+"""Writing a pull into the index."""
+
+import heapq
+import json
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+from leat_tui.buses.protocol import Dialect, Progress, Pull
+from leat_tui.model import clock
+from leat_tui.model.asking import asks
+from leat_tui.model.names import mentions
+from leat_tui.model.query import fold
+from leat_tui.model.record import PRIORITIES, acknowledged_ids, alias_of, conversation_of, payload_text
+from leat_tui.store.lanereader import Arrival, LaneReader
+from leat_tui.store.ledger import Ledger, save_ledgers
+from leat_tui.store.state import State
+
+_BATCH = 5000
+_FAN_OUT_SECONDS = 10
+
+
+def set_meta(db: sqlite3.Connection, name: str, value: Any) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
+
+
+def _bump(db: sqlite3.Connection, name: str) -> None:
+    db.execute("INSERT INTO meta VALUES (?, '1') ON CONFLICT (name) DO UPDATE SET value = value + 1", [name])
+
+
+class Indexer:
+    """Writes one pull, inside the caller's transaction."""
+
+    def __init__(self, db: sqlite3.Connection, dialect: Dialect, state: State | None) -> None:
+        self._db, self._dialect, self._state = db, dialect, state
+        last = db.execute("SELECT n, at FROM records ORDER BY n DESC LIMIT 1").fetchone() or (0, 0.0)
+        # A removed record's n is not used again, so a view can never mistake another for it.
+        highest = db.execute("SELECT value FROM meta WHERE name = 'highest'").fetchone()
+        self._n, self._at = max(last[0], int(highest[0]) if highest else 0), last[1]
+        self._now = clock.now()
+        self._streams: dict[tuple[str, str, str], list[Any]] = {}
+        self._previous: dict[str, tuple[tuple[str, str | None], float, int, set[str]]] = {}
+        self._rows: dict[str, list[tuple[Any, ...]]] = {"records": [], "bodies": [], "words": [], "refs": []}
+
+    def write(self, pull: Pull, progress: Progress) -> list[str]:
+        """Returns what to tell the user about lanes that were rewritten."""
+        db, state = self._db, self._state
+        ledgers = [Ledger(state, one.path, len(one.data) > 20_000) if state else None for one in pull.changes]
+        readers = [LaneReader(db, self._dialect, *pair) for pair in zip(pull.changes, ledgers, strict=True)]
+        self._merge(readers, progress)
+        notices = [notice for reader in readers if (notice := self._finish_lane(reader))]
+        if readers:
+            set_meta(db, "problems", dict(db.execute("SELECT kind, count(*) FROM problems GROUP BY kind")))
+        db.executemany(
+            "INSERT INTO receipts VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (sender, reader, low) DO UPDATE SET high = max(high, excluded.high)",
+            pull.receipts,
+        )
+        set_meta(db, "memo", pull.memo)
+        set_meta(db, "highest", self._n)
+        _bump(db, "revision")
+        if state:
+            # Before the index commits: a mark that a reader has seen must never be given out again.
+            save_ledgers(state, [ledger for ledger in ledgers if ledger])
+        return notices
+
+    def _merge(self, readers: list[LaneReader], progress: Progress) -> None:
+        total, done = max(1, sum(len(reader.change.data) for reader in readers)), 0
+        first_of: Callable[[Arrival, int], int | None] = lambda arrival, n: None  # noqa: E731
+        if self._dialect.can("fan-out"):
+            first_of = self._first_of
+        for arrival in heapq.merge(*readers):
+            self._add(arrival, first_of)
+            done += len(arrival.text)
+            if len(self._rows["records"]) >= _BATCH:
+                self._flush()
+                progress(f"indexing {90 * done // total}%")
+        self._flush()
+        self._db.executemany(
+            "UPDATE streams SET records = records + ?3, messages = messages + ?4, "
+            "last_mark = max(last_mark, ?5), last_n = ?6, last_at = ?7 WHERE id = ?1 AND ?2",
+            self._streams.values(),
+        )
+
+    def _add(self, arrival: Arrival, first_of: Callable[[Arrival, int], int | None]) -> None:
+        lane_clock, _, lane, mark, line, print_, time, record, text = arrival
+        n = self._n = self._n + 1
+        at = self._at = max(self._at, min(lane_clock, self._now))
+        key = (lane, record.to, record.chan)
+        stream = self._streams.get(key) or self._stream(key, conversation_of(record), record.sender)
+        chat, words, rows = record.type == "message", record.text, self._rows
+        stream[2] += 1
+        stream[3] += chat
+        stream[4:] = max(stream[4], mark), n, at
+        rows["records"].append((
+            n, stream[0], stream[1], record.sender, record.to or None,
+            mark, line, int.from_bytes(print_, signed=True), at, lane_clock, time, record.seq,
+            None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
+            record.reply_to or None, record.tag or None,
+            1 if chat and record.to and asks(words) else 0, PRIORITIES.index(record.priority), first_of(arrival, n),
+        ))  # fmt: skip
+        rows["bodies"].append((n, text))
+        payload = payload_text(record)
+        rows["words"].append((n, fold(f"{words}\n{payload}" if payload else words)))
+        if chat and "@" in words:
+            rows["refs"] += [("mention", name, n) for name in mentions(words)]
+        elif record.type == "ack":
+            rows["refs"] += [("ack", target, n) for target in set(acknowledged_ids(record))]
+
+    def _stream(self, key: tuple[str, str, str], conversation: str, sender: str) -> list[Any]:
+        """[id, conversation id, records added, messages added, last mark, last n, last at]."""
+        db = self._db
+        db.execute("INSERT OR IGNORE INTO conversations (key) VALUES (?)", [conversation])
+        db.execute(
+            "INSERT OR IGNORE INTO streams VALUES (NULL, ?, ?, ?, 0, 0, 0, 0, 0)", (conversation, key[0], sender)
+        )
+        ids = db.execute(
+            "SELECT s.id, c.id FROM streams s, conversations c WHERE s.lane = ? AND s.conversation = ?2 AND c.key = ?2",
+            (key[0], conversation),
+        ).fetchone()
+        self._streams[key] = [*ids, 0, 0, 0, 0, 0]
+        return self._streams[key]
+
+    def _first_of(self, arrival: Arrival, n: int) -> int | None:
+        """The same words to another recipient, straight after, are the same message."""
+        record = arrival.record
+        said = (fold(record.text), record.tag or None)
+        before = self._previous.get(record.sender) or self._last_indexed(record.sender)
+        if before and before[0] == said and record.to not in before[3]:  # noqa: SIM102
+            if arrival.clock - before[1] <= _FAN_OUT_SECONDS:
+                self._previous[record.sender] = (said, arrival.clock, before[2], before[3] | {record.to})
+                return before[2]
+        self._previous[record.sender] = (said, arrival.clock, n, {record.to})
+        return None
+
+    def _last_indexed(self, sender: str) -> tuple[tuple[str, str | None], float, int, set[str]] | None:
+        last = self._db.execute(
+            "SELECT w.text, r.tag, r.clock, coalesce(r.first, r.n) FROM records r JOIN words w ON w.n = r.n "
+            "WHERE r.n = (SELECT max(last_n) FROM streams WHERE sender = ?)",
+            [sender],
+        ).fetchone()
+        if not last:
+            return None
+        told = self._db.execute("SELECT recipient FROM records WHERE n = ?1 OR first = ?1", [last[3]])
+        return (last[0], last[1]), last[2], last[3], {name for (name,) in told}
+
+    def _flush(self) -> None:
+        for table, rows in self._rows.items():
+            if rows:
+                self._db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+                rows.clear()
+
+    def _finish_lane(self, reader: LaneReader) -> str:
+        db, path = self._db, reader.change.path
+        sql = "INSERT OR REPLACE INTO lanes VALUES (?, ?, ?, ?, ?, ?)"
+        db.execute(sql, (path, *reader.change.state, reader.lines, reader.clock))
+        rewritten = reader.change.replaces and reader.was_indexed
+        if rewritten:
+            self._rewrite(reader)
+        db.executemany("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?, ?)", reader.problems)
+        if not (rewritten and (gone := len(reader.missing))):
+            return ""
+        return f"{path} was rewritten: {gone} of the records it had {'was' if gone == 1 else 'were'} removed or changed"
+
+    def _rewrite(self, reader: LaneReader) -> None:
+        db, path = self._db, reader.change.path
+        db.execute("DELETE FROM problems WHERE lane = ?", [path])
+        db.executemany("UPDATE records SET line = ?, seq = ? WHERE n = ?", [(*k[:2], k[3]) for k in reader.kept])
+        db.executemany("UPDATE bodies SET line = ?1 WHERE n = ?2 AND line != ?1", [k[2:] for k in reader.kept])
+        if not reader.missing:
+            return
+        gone = [(n,) for n in reader.missing.values()]
+        for table in ("records", "bodies", "words"):
+            db.executemany(f"DELETE FROM {table} WHERE n = ?", gone)
+        db.executemany("UPDATE records SET first = NULL WHERE first = ?", gone)
+        db.execute(
+            "UPDATE streams SET (records, messages, last_mark, last_n, last_at) = ("
+            "SELECT count(*), count(*) - count(type), coalesce(max(mark), 0), coalesce(max(n), 0), "
+            "coalesce(max(at), 0) FROM records WHERE stream = streams.id) WHERE lane = ?",
+            [path],
+        )
+        _bump(db, "removals")

@@ -1,0 +1,104 @@
+"""Turning what changed in one lane into records, each with its mark."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from leat_tui.buses.lanefile import split_lines
+from leat_tui.buses.protocol import Dialect, LaneChange
+from leat_tui.model import clock
+from leat_tui.model.jsontext import Damaged, encode_line, objects_in
+from leat_tui.model.record import Record
+from leat_tui.store.index import Problem
+from leat_tui.store.ledger import Ledger, fingerprint
+
+EXCERPT = 2000
+_TOLERATED_SKEW = 5 * clock.MINUTE
+
+
+class Arrival(NamedTuple):
+    """Sorts into the order in which lanes are merged."""
+
+    clock: float
+    tie: str | int
+    lane: str
+    mark: int
+    line: int
+    print: bytes
+    time: float | None
+    record: Record
+    text: bytes
+
+
+class LaneReader:
+    def __init__(self, db: sqlite3.Connection, dialect: Dialect, change: LaneChange, ledger: Ledger | None) -> None:
+        """With no ledger, as for a preview, marks are only line numbers."""
+        self._db, self._dialect, self.change, self._ledger = db, dialect, change, ledger
+        self.author = dialect.owner(change.path) or ""
+        known = db.execute("SELECT lines, clock FROM lanes WHERE path = ?", [change.path]).fetchone()
+        self.was_indexed = known is not None
+        self.lines: int = known[0] if known and not change.replaces else 0
+        self.clock: float = known[1] if known else 0.0
+        self.problems: list[Problem] = []
+        # In a rewritten lane: the n of each old record that has not turned up again yet, by mark.
+        self.missing: dict[int, int] = {}
+        self.kept: list[tuple[int, int | None, bytes, int]] = []
+        if change.replaces and known:
+            sql = "SELECT mark, n FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?)"
+            self.missing = dict(db.execute(sql, [change.path]))
+
+    def __iter__(self) -> Iterator[Arrival]:
+        """The records that the index lacks."""
+        path, data, ledger = self.change.path, self.change.data, self._ledger
+        numbered, now = self._dialect.can("numbered"), clock.now()
+        last_line = self.lines + data.count(b"\n")
+        taken: set[int] = set()
+        for line, text, record in self._records(last_line):
+            print_ = fingerprint(record, line, numbered)
+            mark = ledger.mark(print_) if ledger else line
+            if mark in taken:
+                self._problem(line, "repeat", f"an exact repeat of {record.id or 'an earlier record'}", text)
+                continue
+            taken.add(mark)
+            if ledger and mark <= ledger.known and self._already_indexed(mark, line, text, record):
+                continue
+            time = clock.parse_stamp(record.ts)
+            # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
+            if time is not None and time <= now + _TOLERATED_SKEW:
+                self.clock = max(self.clock, time)
+            elif line >= last_line or not self.clock:
+                self.clock = max(self.clock, now if line >= last_line else 0)
+            tie = (record.seq or 0) if numbered else self.author
+            yield Arrival(self.clock, tie, path, mark, line, print_, time, record, text)
+        self.lines = last_line
+
+    def _records(self, last_line: int) -> Iterator[tuple[int, bytes, Record]]:
+        path, parse = self.change.path, self._dialect.parse
+        for line, text in enumerate(split_lines(self.change.data), self.lines + 1):
+            found = []
+            try:
+                found = objects_in(text) if text else []
+            except Damaged as damage:
+                # What follows the last newline may still be being written.
+                if line <= last_line:
+                    self._problem(line, damage.kind, str(damage), text)
+            for fields in found:
+                try:
+                    yield (line, text if len(found) == 1 else encode_line(fields), parse(path, self.author, fields))
+                except Damaged as damage:
+                    self._problem(line, damage.kind, str(damage), text)
+
+    def _already_indexed(self, mark: int, line: int, text: bytes, record: Record) -> bool:
+        if self.change.replaces:
+            if n := self.missing.pop(mark, 0):
+                self.kept.append((line, record.seq, text, n))
+            return bool(n)
+        sql = "SELECT line FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?) AND mark = ?"
+        found = self._db.execute(sql, (record.lane, mark)).fetchone()
+        # On the same line, it is a last line that had lacked its newline.
+        if found and found[0] != line:
+            self._problem(line, "repeat", f"an exact repeat of {record.id or 'an earlier record'}", text)
+        return found is not None
+
+    def _problem(self, line: int, kind: str, reason: str, text: bytes) -> None:
+        self.problems.append(Problem(self.change.path, line, kind, reason, text[:EXCERPT]))

@@ -1,0 +1,139 @@
+"""Every message we write, from before it is sent until long after.
+
+    queued → sent (the bus took it) → seen (it came back in a pull) → vanished (the bus lost it)
+    queued → refused
+
+Rows stay once seen: they hold reply links that some buses can't, and tell our messages from an agent's.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from leat_tui.buses.protocol import Post
+from leat_tui.errors import Contended
+from leat_tui.model.draft import Draft
+from leat_tui.model.jsontext import whole
+from leat_tui.store.database import marks
+from leat_tui.store.state import State
+
+UNSETTLED = ("queued", "sent", "refused", "vanished")
+
+
+class Outgoing(NamedTuple):
+    number: int
+    draft: Draft
+    status: str
+    claim: dict[str, Any] | None
+    error: str
+    record_id: str
+    seq: int | None
+
+
+class Outbox:
+    """Also the `Journal` that a bus writes to during a delivery."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def add(
+        self, drafts: Sequence[Draft], answers: int | None = None, typed_in: tuple[str, str] | None = None
+    ) -> list[int]:
+        """All or none. `answers` is the inbox item that the first one clears.
+
+        `typed_in` names the composer's saved draft that these came from. It goes in the same step, so
+        that a crash leaves neither both nor none.
+        """
+        numbers: list[int] = []
+        with self._state.transaction() as db:
+            for draft in drafts:
+                stored = json.dumps({field.name: getattr(draft, field.name) for field in fields(draft)})
+                row = db.execute(
+                    "INSERT INTO outbox (sender, draft, status, reply_to, answers) VALUES (?, ?, 'queued', ?, ?)",
+                    (draft.sender, stored, whole(draft.reply_to), None if numbers else answers),
+                )
+                numbers.append(row.lastrowid or 0)
+            if typed_in:
+                db.execute("DELETE FROM drafts WHERE name = ? AND conversation = ?", typed_in)
+        return numbers
+
+    def _where(self, condition: str, values: Sequence[object]) -> list[Outgoing]:
+        columns = "number, draft, status, claim, error, record_id, seq"
+        found = self._state.rows(f"SELECT {columns} FROM outbox WHERE {condition} ORDER BY number", *values)
+        return [
+            Outgoing(number, Draft(**json.loads(draft)), status, claim and json.loads(claim), *rest)
+            for number, draft, status, claim, *rest in found
+        ]
+
+    def having(self, *statuses: str) -> list[Outgoing]:
+        return self._where(f"status IN ({marks(statuses)})", statuses)
+
+    def numbered(self, numbers: Sequence[int]) -> list[Outgoing]:
+        return self._where(f"number IN ({marks(numbers)})", numbers)
+
+    def posts(self) -> list[Post]:
+        return [Post(one.number, one.draft, one.claim) for one in self.having("queued")]
+
+    def claim(self, posts: Sequence[Post], claims: Sequence[dict[str, Any]]) -> None:
+        with self._state.transaction() as db:
+            for post, claim in zip(posts, claims, strict=True):
+                sql = "UPDATE outbox SET claim = ? WHERE number = ? AND status = 'queued'"
+                if not db.execute(sql, (json.dumps(claim), post.number)).rowcount:
+                    raise Contended("a message was withdrawn while it was being sent")
+
+    def release(self, posts: Sequence[Post]) -> None:
+        with self._state.transaction() as db:
+            rows = [(None if post.claim is None else json.dumps(post.claim), post.number) for post in posts]
+            db.executemany("UPDATE outbox SET claim = ? WHERE number = ?", rows)
+
+    def landed(self, post: Post, record_id: str, seq: int | None) -> None:
+        sql = "UPDATE outbox SET status = 'sent', claim = NULL, error = '', record_id = ?, seq = ? WHERE number = ?"
+        self._state.rows(sql, record_id, seq, post.number)
+
+    def refuse(self, number: int, words: str) -> None:
+        self._state.rows("UPDATE outbox SET status = 'refused', error = ? WHERE number = ?", whole(words), number)
+
+    def settle(self, numbers: Sequence[int], status: str) -> None:
+        if numbers:
+            with self._state.transaction() as db:
+                sql = "UPDATE outbox SET status = ? WHERE number = ? AND status IN ('sent', 'seen', 'vanished')"
+                db.executemany(sql, [(status, number) for number in numbers])
+
+    def record_ids(self, *statuses: str) -> list[tuple[int, str, str]]:
+        sql = f"SELECT number, record_id, status FROM outbox WHERE status IN ({marks(statuses)})"
+        return [(number, record_id, status) for number, record_id, status in self._state.rows(sql, *statuses)]
+
+    def retry(self, number: int) -> bool:
+        """With the same id, so that it is still one message if the first copy turns up again."""
+        sql = "UPDATE outbox SET status = 'queued', error = '' WHERE number = ? AND status IN ('refused', 'vanished')"
+        with self._state.transaction() as db:
+            return bool(db.execute(sql, [number]).rowcount)
+
+    def withdraw(self, number: int) -> bool:
+        """False once it is on the bus, or while a try that may have landed is unsettled."""
+        stoppable = "status IN ('refused', 'vanished') OR status = 'queued' AND claim IS NULL"
+        with self._state.transaction() as db:
+            return bool(db.execute(f"DELETE FROM outbox WHERE number = ? AND ({stoppable})", [number]).rowcount)
+
+    def links(self) -> dict[str, str]:
+        """The parent of each of our replies, by record id."""
+        found = self._state.rows("SELECT record_id, reply_to FROM outbox WHERE reply_to != '' AND record_id != ''")
+        return dict(found)
+
+    def parent_of(self, record_id: str) -> str:
+        return self._state.value("SELECT reply_to FROM outbox WHERE record_id = ?", record_id) or ""
+
+    def wrote(self, record_id: str) -> bool:
+        return bool(self._state.value("SELECT 1 FROM outbox WHERE record_id = ?", record_id))
+
+    def set_answers(self, number: int, item: int) -> None:
+        """0 says that this message was looked at when it was sent, and clears nothing."""
+        self._state.rows("UPDATE outbox SET answers = ? WHERE number = ?", item, number)
+
+    def answers(self) -> list[tuple[str, int]]:
+        """(record id, inbox item) for what is on the bus or on its way there."""
+        sql = (
+            "SELECT record_id, answers FROM outbox WHERE answers IS NOT NULL AND status NOT IN ('refused', 'vanished')"
+        )
+        return [(record_id, item) for record_id, item in self._state.rows(sql)]

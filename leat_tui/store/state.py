@@ -1,0 +1,148 @@
+"""The user's own data for one bus. Unlike the index, it can't be rebuilt."""
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from leat_tui.disk import locked, private_folder
+from leat_tui.errors import StoreError
+from leat_tui.model.jsontext import whole
+from leat_tui.store.database import Database, is_damage, open_file
+
+FILE = "state.sqlite"
+# A released step never changes. A file's version is the number of steps that it has had.
+MIGRATIONS = [
+    """
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE ledger (lane TEXT, chunk INTEGER, prints BLOB NOT NULL, UNIQUE (lane, chunk));
+    CREATE TABLE cursors (
+        name TEXT, conversation TEXT, lane TEXT, delivered INTEGER NOT NULL, seen INTEGER NOT NULL,
+        PRIMARY KEY (name, conversation, lane)) WITHOUT ROWID;
+    CREATE TABLE owed_receipts (name TEXT, sender TEXT, seq INTEGER, PRIMARY KEY (name, sender, seq));
+    CREATE TABLE subscriptions (name TEXT, chan TEXT, PRIMARY KEY (name, chan));
+    CREATE TABLE drafts (name TEXT, conversation TEXT, draft TEXT NOT NULL, PRIMARY KEY (name, conversation));
+    CREATE TABLE outbox (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, sender TEXT NOT NULL, draft TEXT NOT NULL,
+        status TEXT NOT NULL, claim TEXT, error TEXT NOT NULL DEFAULT '', record_id TEXT NOT NULL DEFAULT '',
+        seq INTEGER, reply_to TEXT NOT NULL, answers INTEGER);
+    CREATE INDEX outbox_status ON outbox (status);
+    CREATE INDEX outbox_record ON outbox (record_id);
+    CREATE TABLE inbox (item INTEGER PRIMARY KEY, until REAL);
+    """
+]
+
+
+class State(Database):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        self.path = folder / FILE
+        self.notices: list[str] = []
+        if not self._is_current():
+            with locked(folder / "open.lock", 20, "preparing its state"):
+                self._prepare()
+
+    def connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "db"):
+            self._local.db = open_file(self.path)
+            self._local.db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -500")
+        db: sqlite3.Connection = self._local.db
+        return db
+
+    def failure(self, error: sqlite3.Error) -> Exception:
+        advice = ". It will be set aside at the next start" if is_damage(error) else ""
+        return StoreError(f"can't use {self.path}: {error}{advice}")
+
+    def _version(self) -> int:
+        """0 for a damaged file: ours get their version before they get their name."""
+        try:
+            db = self.connection()
+            version: int = db.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(MIGRATIONS):
+                self.close()
+                raise StoreError(f"{self.path} was written by a newer leat-tui: upgrade to use this bus")
+            return version if db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok" else 0
+        except sqlite3.Error as error:
+            if is_damage(error):
+                return 0
+            raise self.failure(error) from None
+
+    def _is_current(self) -> bool:
+        return self.path.exists() and self._version() == len(MIGRATIONS)
+
+    def _prepare(self) -> None:
+        self.close()
+        if self.path.exists() and not self._version():
+            self._set_aside()
+        try:
+            if not self.path.exists():
+                self._create()
+            for version in range(self._version(), len(MIGRATIONS)):
+                _migrate(self.connection(), version)
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
+    def _create(self) -> None:
+        scratch = private_folder(self.folder) / "new.sqlite"
+        for leftover in [*self.folder.glob("new.sqlite*"), *self.folder.glob(FILE + "-*")]:
+            leftover.unlink()
+        scratch.touch(0o600)
+        with closing(open_file(scratch)) as db:
+            _migrate(db, 0)
+            db.execute("INSERT INTO notes VALUES ('identity', ?)", [json.dumps(os.urandom(8).hex())])
+            db.execute("PRAGMA journal_mode = WAL")
+        scratch.rename(self.path)
+
+    def _set_aside(self) -> None:
+        self.close()
+        aside = f"{FILE}.damaged-{time.time_ns()}"
+        for suffix in ("-wal", "-shm", ""):
+            if (part := self.folder / (FILE + suffix)).exists():
+                part.rename(self.folder / (aside + suffix))
+        self.notices.append(
+            f"the state file was damaged and has been set aside as {self.folder / aside}. Read marks and "
+            "drafts start afresh, and any message that was still queued is in that file"
+        )
+
+    def get(self, name: str, default: Any = None) -> Any:
+        found = self.value("SELECT value FROM notes WHERE name = ?", name)
+        return default if found is None else json.loads(found)
+
+    def set(self, name: str, value: Any) -> None:
+        if self.get(name) != value:
+            self.rows("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, json.dumps(value))
+
+    def subscriptions(self, name: str) -> list[str]:
+        return [chan for (chan,) in self.rows("SELECT chan FROM subscriptions WHERE name = ?", name)]
+
+    def subscribe(self, name: str, chan: str, wanted: bool) -> None:
+        add, remove = "INSERT OR IGNORE INTO subscriptions VALUES (?, ?)", "DELETE FROM subscriptions"
+        self.rows(add if wanted else f"{remove} WHERE name = ? AND chan = ?", name, chan)
+
+    def drafts(self, name: str) -> dict[str, dict[str, Any]]:
+        found = self.rows("SELECT conversation, draft FROM drafts WHERE name = ?", name)
+        return {conversation: json.loads(draft) for conversation, draft in found}
+
+    def save_draft(self, name: str, conversation: str, draft: dict[str, Any] | None) -> None:
+        if draft:
+            self.rows("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", name, whole(conversation), json.dumps(draft))
+        else:
+            self.rows("DELETE FROM drafts WHERE name = ? AND conversation = ?", name, whole(conversation))
+
+
+def _migrate(db: sqlite3.Connection, version: int) -> None:
+    db.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT")
+
+
+def peek_note(folder: Path, name: str) -> Any:
+    """One note of a bus's state, or None, without making or mending anything."""
+    try:
+        with closing(open_file(folder / FILE)) as db:
+            found = db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+    except sqlite3.Error:
+        return None
+    return json.loads(found[0]) if found else None

@@ -1,0 +1,1 @@
+"""Moves records from a bus to the store, and the outbox to the bus."""

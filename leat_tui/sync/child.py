@@ -1,0 +1,101 @@
+"""Heavy work in a process of its own, where it costs the screen neither time nor memory."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from leat_tui import errors
+from leat_tui.buses.address import Address
+from leat_tui.buses.protocol import Progress
+from leat_tui.settings.config import Config
+from leat_tui.settings.home import Home
+from leat_tui.sync.locate import Setup, Target
+from leat_tui.sync.session import Session, file_errors
+
+
+class Child:
+    """One job: `pull`, `audit`, or `history` of a lane. The child ends when we do, since its input closes."""
+
+    def __init__(self, session: Session, job: str, lane: str = "") -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        # Not as arguments, which other users can read: the address may hold a login.
+        order = [list(map(str, session.setup.home)), session.target, session.config.timeout, job, lane]
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), json.dumps(order).encode() + b"\n")
+
+    def results(self, progress: Progress) -> Iterator[Any]:
+        with self._process as process:
+            assert process.stdout
+            for line in process.stdout:
+                if not line.endswith(b"\n"):
+                    break
+                kind, value = json.loads(line)
+                if kind == "progress":
+                    progress(value)
+                elif kind == "result":
+                    yield value
+                elif kind == "done":
+                    return
+                else:
+                    raise getattr(errors, kind)(value)
+        raise errors.StoreError(f"the background process stopped early (status {process.returncode})")
+
+    def stop(self) -> None:
+        self._process.terminate()
+
+
+def _say(kind: str, value: Any = None) -> None:
+    print(json.dumps([kind, value]), flush=True)
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+def _main() -> None:
+    home, (address, names, title), timeout, job, lane = json.loads(sys.stdin.buffer.readline())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.nice(10)
+    said = ""
+
+    def progress(text: str) -> None:
+        nonlocal said
+        if text != said:
+            _say("progress", said := text)
+
+    try:
+        setup = Setup(Home(*map(Path, home)), Config(timeout=timeout))
+        with file_errors(), Session(setup, Target(Address(*address), tuple(names), title)) as session:
+            if job == "pull":
+                session.pull(progress)
+                results: Any = session.notices
+            else:
+                from leat_tui.sync.past import audit, lane_history
+
+                results = audit(session, progress) if job == "audit" else lane_history(session, lane, progress)
+            for result in results:
+                _say("result", result)
+        _say("done")
+    except errors.LeatError as error:
+        _say(next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__), str(error))
+
+
+if __name__ == "__main__":
+    import gc
+
+    gc.disable()  # Nothing here makes cycles, and the collector would walk a million records in vain.
+    _main()

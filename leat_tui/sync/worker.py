@@ -1,0 +1,197 @@
+"""The thread that keeps one bus in step for as long as a window is open."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from leat_tui.buses.protocol import OverBudget
+from leat_tui.errors import Contended, IndexDamaged, LeatError, Unreachable, cause
+from leat_tui.model import clock
+from leat_tui.sync.session import Session
+
+if TYPE_CHECKING:
+    from leat_tui.sync.child import Child
+
+# More new bytes than this are indexed by a child process.
+BUDGET = 500_000
+_LONGEST_BACKOFF = 60
+
+
+class Status(NamedTuple):
+    synced: float | None = None
+    progress: str = ""
+    failure: str = ""
+    retry_at: float = 0
+
+
+class Chore:
+    """Something to do again and again, less often while it fails."""
+
+    def __init__(self) -> None:
+        self.due, self.failure, self._failures = 0.0, "", 0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self.due
+
+    def run(self, work: Callable[[], None]) -> bool:
+        try:
+            work()
+        except Exception as error:  # The thread must outlive a bug, and say what it was.
+            known = isinstance(error, LeatError | OSError)
+            self.failure = cause(error) if known else f"unexpected {type(error).__name__}: {cause(error)}"
+            self._failures += 1
+            asked = error.retry_after if isinstance(error, Unreachable) else 0
+            brief = isinstance(error, Contended | IndexDamaged)
+            backoff = 0.5 if brief else min(_LONGEST_BACKOFF, 2 ** min(self._failures - 1, 10))
+            self.due = time.monotonic() + (asked or backoff)
+            return False
+        self.due, self.failure, self._failures = 0, "", 0
+        return True
+
+
+class Worker:
+    """Calls `changed`, on its own thread, whenever the stores or `status` may have changed."""
+
+    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
+        self.session, self._changed = session, changed
+        self.status = Status()
+        self._pulling, self._sending, self._receipts = Chore(), Chore(), Chore()
+        self._bus_changed = False
+        self._wake, self._stopped = threading.Event(), threading.Event()
+        self._child: Child | None = None
+        self._indexing = False
+        self._told: object = None
+        self._thread = threading.Thread(target=self._run, name=f"sync {session.title}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self, *, at_once: bool = False) -> None:
+        """Look at the outbox. `at_once` also pulls, and forgets any back-off."""
+        if at_once:
+            self._sending.due, self._bus_changed = 0, True
+        self._wake.set()
+
+    def stop(self, wait: float = 0) -> None:
+        self._stopped.set()
+        self._wake.set()
+        if self._child:
+            self._child.stop()
+        if self._thread.is_alive():
+            self._thread.join(wait)
+
+    def _run(self) -> None:
+        watcher = None
+        while not self._stopped.is_set():
+            self._wake.clear()
+            self._step()
+            if watcher is None:
+                # After the first pull, which the user is waiting for.
+                from leat_tui.sync.watcher import Watcher
+
+                watcher = Watcher(self._file_changed)
+            folders = self.session.bus.watched() if "bus" in self.session.__dict__ else {}
+            if watcher.watch({**folders, self.session.state.folder: False}) and folders:
+                self.wake(at_once=True)
+            dues = [self._pulling.due, *([self._sending.due] if self._sending.failure else [])]
+            self._wake.wait(None if self._indexing and len(dues) == 1 else max(0.05, min(dues) - time.monotonic()))
+        if watcher:
+            watcher.close()
+        self.session.close()
+
+    def _file_changed(self, path: Path) -> None:
+        if path.parent == self.session.state.folder:
+            if path.name.endswith("-wal"):
+                # A commit shows a moment after its write, once the writer has synced it.
+                self._state_written()
+        elif path.suffix != ".lock" and not path.name.startswith(self.session.bus.noise):
+            self._bus_changed = True
+            self._wake.set()
+
+    def _state_written(self) -> None:
+        with suppress(LeatError), self.session.state.transaction():
+            pass  # Waits for that writer to finish.
+        self._wake.set()
+
+    def _step(self) -> None:
+        session = self.session
+        if self._sending.is_due:
+            self._sending.run(self._flush)
+        if self._receipts.is_due:
+            self._receipts.run(session.send_receipts)
+        if not self._indexing and (self._bus_changed or self._pulling.is_due):
+            self._bus_changed = False
+            if self._pulling.run(self._pull) and not self._indexing:
+                self._pulled()
+        self._report()
+
+    def _flush(self) -> None:
+        if self.session.outbox.having("queued"):
+            self._report()
+            try:
+                self.session.flush(patience=2)
+            finally:
+                self._bus_changed = True
+
+    def _pull(self) -> None:
+        try:
+            self.session.pull(self._progress, budget=BUDGET, wait=0.3)
+        except OverBudget:
+            self._indexing = True
+            threading.Thread(target=self._index_in_child, daemon=True).start()
+        except Contended as busy:
+            # Another window is at it. Show its work as it appears.
+            self.session.index.reopen()
+            self._progress(str(busy))
+            self._bus_changed = True
+            self._wake.set()
+        else:
+            self.status = self.status._replace(synced=clock.now(), progress="")
+
+    def _pulled(self) -> None:
+        self._pulling.due = time.monotonic() + self.session.bus.poll_seconds
+        if self._sending.failure:
+            self._sending.due = min(self._sending.due, time.monotonic() + self.session.bus.poll_seconds)
+
+    def _index_in_child(self) -> None:
+        """On a thread of its own, so that the outbox keeps moving during a long build."""
+        from leat_tui.sync.child import Child
+
+        def build() -> None:
+            self._child = Child(self.session, "pull")
+            if self._stopped.is_set():
+                self._child.stop()
+            self.session.notices += list(self._child.results(self._progress))
+
+        self._progress("indexing")
+        self._bus_changed = self._pulling.run(build)
+        self._child, self._indexing = None, False
+        self._wake.set()
+
+    def _progress(self, text: str) -> None:
+        if text != self.status.progress:
+            self.session.index.reopen()
+            self.status = self.status._replace(progress=text)
+            self._changed()
+
+    def _report(self) -> None:
+        failed = next((chore for chore in (self._sending, self._pulling) if chore.failure), None)
+        if failed:
+            retry_at = round(clock.now() + failed.due - time.monotonic())
+            progress = self.status.progress if self._indexing else ""
+            self.status = self.status._replace(progress=progress, failure=failed.failure, retry_at=retry_at)
+        else:
+            self.status = self.status._replace(failure="", retry_at=0)
+        session = self.session
+        versions: object = None
+        with suppress(LeatError):
+            state = (session.state.value("PRAGMA data_version"), session.state.connection().total_changes)
+            versions = (session.index.file, session.index.meta("revision"), state, len(session.notices))
+        now = (versions, self.status._replace(synced=(self.status.synced or 0) // clock.MINUTE))
+        if now != self._told and not self._stopped.is_set():
+            self._told = now
+            self._changed()

@@ -1,0 +1,34 @@
+"""Every test gets a home of its own, and none of this machine's git, Agent Bus or proxy settings."""
+
+import os
+import time
+
+import pytest
+
+_FOREIGN = ("GIT_", "AGENT_BUS_", "GITHUB_", "GH_", "SSH_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "EDITOR", "VISUAL")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(_FOREIGN) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("LEAT_TUI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # A test that forgets its own server must fail here, and not reach the real one.
+    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.chdir(tmp_path / "user")
+    time.tzset()
+    return tmp_path / "home"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("LEAT_TUI_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped here: {report.longrepr}"
+    return report
