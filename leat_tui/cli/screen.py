@@ -28,7 +28,8 @@ def open_buses(options: Namespace) -> int:
     _require_terminal()
     from leat_tui.ui.app import run_app
 
-    return run_app(setup, sessions, names_of(options))
+    outcome = run_app(setup, sessions, names_of(options))
+    return demo(options) if isinstance(outcome, str) else outcome
 
 
 def demo(options: Namespace) -> int:
@@ -38,4 +39,5 @@ def demo(options: Namespace) -> int:
     from leat_tui.ui.app import run_app
 
     with running_demo(Setup(), names_of(options)) as session:
-        return run_app(session.setup, [session], session.names)
+        outcome = run_app(session.setup, [session], session.names)
+    return 0 if isinstance(outcome, str) else outcome

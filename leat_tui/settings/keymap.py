@@ -126,9 +126,9 @@ ACTIONS = [
         ("theme", "T", "Choose a theme"),
         ("density", "", "Compact or roomy messages"),
         ("zone", "", "Local time or UTC"),
-        ("buses", "", "Open, add or remove buses"),
+        ("buses", "ctrl+o", "Open, add or remove buses"),
         ("sync_now", "f5", "Sync now"),
-        ("keep_name", "", "Use a name although an agent has it"),
+        ("keep_name", "K", "Use a name although an agent has it"),
     ),
 ]  # fmt: skip
 

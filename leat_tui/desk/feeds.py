@@ -1,0 +1,225 @@
+"""A view's records in order, read a page at a time from any point."""
+
+import heapq
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from leat_tui.model.record import Record
+from leat_tui.store.index import Entry
+from leat_tui.store.outbox import Outgoing
+from leat_tui.sync.session import Session
+
+Key = tuple[float, ...]
+START: Key = (-math.inf, 0, 0)
+END: Key = (math.inf, math.inf, 0)
+_PAGE = 24
+MOST_COUNTED = 9999
+
+
+class Item(NamedTuple):
+    key: Key
+    session: Session
+    entry: Entry
+    # Set for a message of ours that is not on the bus, or not back from it yet.
+    outgoing: Outgoing | None = None
+
+
+class Source(Protocol):
+    """One bus's share of a feed, in the order of n."""
+
+    session: Session
+
+    def below(self, n: int, limit: int) -> list[Entry]: ...
+
+    def upward(self, n: int, limit: int) -> list[Entry]: ...
+
+    def count(self, low: int, high: int, limit: int = -1) -> int: ...
+
+    def fraction(self, n: int) -> float: ...
+
+    def n_at(self, fraction: float) -> int: ...
+
+
+class Filtered:
+    """Records that an index finds directly."""
+
+    def __init__(self, session: Session, conversation: str = "", sender: str = "") -> None:
+        self.session, self._conversation, self._sender = session, conversation, sender
+
+    def _where(self) -> tuple[str, str, object]:
+        if self._conversation:
+            number = self.session.index.conversation_id(self._conversation)
+            return "INDEXED BY by_conversation", "r.conversation = ?", number
+        # Outside its own conversation, a message sent to several shows once.
+        once = " AND r.first IS NULL" if self.session.dialect.can("fan-out") else ""
+        if self._sender:
+            return "INDEXED BY by_sender", "r.sender = ?" + once, self._sender
+        return "NOT INDEXED", "?" + once, 1
+
+    def below(self, n: int, limit: int) -> list[Entry]:
+        hint, where, value = self._where()
+        return self.session.index.entries(f"{where} AND r.n < ? ORDER BY r.n DESC LIMIT ?", value, n, limit, hint=hint)
+
+    def upward(self, n: int, limit: int) -> list[Entry]:
+        hint, where, value = self._where()
+        return self.session.index.entries(f"{where} AND r.n >= ? ORDER BY r.n LIMIT ?", value, n, limit, hint=hint)
+
+    def count(self, low: int, high: int, limit: int = -1) -> int:
+        hint, where, value = self._where()
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM records r {hint} WHERE {where} AND n >= ? AND n < ? LIMIT ?)"
+        return self.session.index.value(sql, value, low, high, limit) or 0
+
+    def _ends(self) -> tuple[int, int]:
+        hint, where, value = self._where()
+        sql = f"SELECT n FROM records r {hint} WHERE {where} ORDER BY n"
+        index = self.session.index
+        return index.value(f"{sql} LIMIT 1", value) or 0, index.value(f"{sql} DESC LIMIT 1", value) or 0
+
+    def fraction(self, n: int) -> float:
+        first, last = self._ends()
+        return (n - first) / max(1, last - first)
+
+    def n_at(self, fraction: float) -> int:
+        first, last = self._ends()
+        return round(first + fraction * (last - first))
+
+
+class Listed:
+    """Records that were worked out beforehand, such as a search's."""
+
+    def __init__(self, session: Session, numbers: Sequence[int]) -> None:
+        self.session, self.numbers = session, numbers
+
+    def _entries(self, numbers: Sequence[int], start: int, step: int, limit: int) -> list[Entry]:
+        """Goes on past records that a rewrite has removed."""
+        found: list[Entry] = []
+        while not found and 0 <= start < len(numbers):
+            stop = min(max(start + step * limit, -1), len(numbers))
+            found, start = list(self.session.index.each([numbers[at] for at in range(start, stop, step)])), stop
+        return found
+
+    def below(self, n: int, limit: int) -> list[Entry]:
+        return self._entries(self.numbers, bisect_left(self.numbers, n) - 1, -1, limit)
+
+    def upward(self, n: int, limit: int) -> list[Entry]:
+        return self._entries(self.numbers, bisect_left(self.numbers, n), 1, limit)
+
+    def count(self, low: int, high: int, limit: int = -1) -> int:
+        return bisect_left(self.numbers, high) - bisect_left(self.numbers, low)
+
+    def fraction(self, n: int) -> float:
+        return bisect_left(self.numbers, n) / max(1, len(self.numbers) - 1)
+
+    def n_at(self, fraction: float) -> int:
+        return self.numbers[round(fraction * (len(self.numbers) - 1))] if self.numbers else 0
+
+
+class Feed:
+    """Sources merged by time. A key is (time, source, n), and our unsent messages come after all others."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        self.unsent: list[Item] = []
+
+    def _pivot(self, number: int, key: Key) -> int:
+        """The first n of a source that is at or after `key`."""
+        if math.isinf(key[0]):
+            return 0 if key[0] < 0 else 2**62
+        if number == key[1]:
+            return int(key[2])
+        return self.sources[number].session.index.first_from(key[0], strictly=number < key[1])
+
+    def _walk(self, number: int, key: Key, forward: bool) -> Iterator[Item]:
+        source, n = self.sources[number], self._pivot(number, key)
+        while page := source.upward(n, _PAGE) if forward else source.below(n, _PAGE):
+            yield from (Item((entry.at, number, entry.n), source.session, entry) for entry in page)
+            n = page[-1].n + forward
+
+    def forward(self, key: Key) -> Iterator[Item]:
+        """From `key` itself on."""
+        yield from heapq.merge(*(self._walk(number, key, True) for number in range(len(self.sources))), key=_key)
+        yield from (item for item in self.unsent if item.key >= key)
+
+    def backward(self, key: Key) -> Iterator[Item]:
+        """From just before `key`."""
+        yield from (item for item in reversed(self.unsent) if item.key < key)
+        walks = (self._walk(number, key, False) for number in range(len(self.sources)))
+        yield from heapq.merge(*walks, key=_key, reverse=True)
+
+    def count(self, low: Key, high: Key, limit: int = -1) -> int:
+        pivots = ((source, self._pivot(at, low), self._pivot(at, high)) for at, source in enumerate(self.sources))
+        return sum(source.count(first, last, limit) for source, first, last in pivots)
+
+    def fraction(self, key: Key) -> float:
+        return 1 if math.isinf(key[0]) else self.sources[int(key[1])].fraction(int(key[2]))
+
+    def key_at(self, fraction: float) -> Key:
+        if not self.sources:
+            return END
+        source = max(self.sources, key=lambda source: source.session.index.last_n)
+        entries = source.upward(source.n_at(fraction), 1)
+        return (self.key_of(source.session, entries[0]) if entries else None) or END
+
+    def key_of(self, session: Session, entry: Entry) -> Key | None:
+        number = next((at for at, source in enumerate(self.sources) if source.session is session), None)
+        return None if number is None else (entry.at, number, entry.n)
+
+    def set_unsent(self, messages: Sequence[tuple[Session, Outgoing]]) -> None:
+        self.unsent = []
+        for session, one in sorted(messages, key=lambda pair: pair[1].draft.created):
+            draft = one.draft
+            text = draft.text or str(draft.body)
+            record = Record(
+                "", draft.type, draft.sender, draft.to, draft.chan, one.record_id, "", None, text,
+                draft.key, draft.tag, draft.reply_to, draft.priority,
+            )  # fmt: skip
+            entry = Entry(record, 0, draft.created, draft.created, 0, 0, -one.number)
+            self.unsent.append(Item((math.inf, draft.created, one.number), session, entry, one))
+
+
+class Ranked(Feed):
+    """Records in an order of their own, such as the inbox's."""
+
+    def __init__(self, ranking: Sequence[tuple[Key, Session, int]]) -> None:
+        super().__init__([])
+        self._ranking = ranking
+
+    def _place(self, key: Key) -> int:
+        return bisect_left(self._ranking, key, key=lambda row: row[0])
+
+    def _items(self, places: range) -> Iterator[Item]:
+        for place in places:
+            key, session, n = self._ranking[place]
+            yield from (Item(key, session, entry) for entry in session.index.each([n]))
+
+    def forward(self, key: Key) -> Iterator[Item]:
+        return self._items(range(self._place(key), len(self._ranking)))
+
+    def backward(self, key: Key) -> Iterator[Item]:
+        return self._items(range(self._place(key) - 1, -1, -1))
+
+    def count(self, low: Key, high: Key, limit: int = -1) -> int:
+        return self._place(high) - self._place(low)
+
+    def fraction(self, key: Key) -> float:
+        return self._place(key) / max(1, len(self._ranking) - 1)
+
+    def key_at(self, fraction: float) -> Key:
+        return self._ranking[round(fraction * (len(self._ranking) - 1))][0] if self._ranking else END
+
+    def key_of(self, session: Session, entry: Entry) -> Key | None:
+        return next((key for key, owner, n in self._ranking if owner is session and n == entry.n), None)
+
+
+def _key(item: Item) -> Key:
+    return item.key
+
+
+def just_after(key: Key) -> Key:
+    return (*key[:-1], key[-1] + 1)
+
+
+def at_time(moment: float) -> Key:
+    return (moment, -1, 0)

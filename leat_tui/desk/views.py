@@ -1,0 +1,36 @@
+"""What a pane can show."""
+
+from typing import NamedTuple
+
+FEEDS = ("all", "conversation", "lane", "thread", "search", "inbox", "evidence")
+REPORTS = ("digest", "board", "graph", "state", "slot", "history", "audit", "problems", "outbox")
+
+
+class View(NamedTuple):
+    kind: str = "all"
+    # The key of a bus. Empty for a view that spans all the open ones.
+    bus: str = ""
+    # A conversation, an author, a record's id, a query or a time, as the kind needs.
+    subject: str = ""
+    # For a search, the conversation or `~author` that it is confined to. For evidence, its records.
+    within: str = ""
+
+    @property
+    def key(self) -> str:
+        """How pins, mutes and hiding name it in `remembered.toml`."""
+        return f"{self.kind}/{self.bus}/{self.subject}"
+
+
+ALL = View()
+INBOX = View("inbox")
+
+
+def evidence(bus: str, title: str, numbers: list[int]) -> View:
+    return View("evidence", bus, title, ",".join(map(str, numbers)))
+
+
+class Link(NamedTuple):
+    """Somewhere to go: a view, and perhaps a record in it."""
+
+    view: View
+    record_id: str = ""

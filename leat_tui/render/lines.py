@@ -1,0 +1,106 @@
+"""A line as pieces of safe text, each with the name of a style. Widths are in terminal cells."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+Piece = tuple[str, str]
+Line = list[Piece]
+
+
+def plain(line: Sequence[Piece]) -> str:
+    return "".join(text for text, _ in line)
+
+
+def width_of(line: Sequence[Piece]) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def part(line: Sequence[Piece], start: int, end: int) -> Line:
+    """The characters from `start` to `end`."""
+    found = []
+    for text, style in line:
+        if end <= 0:
+            break
+        if start < len(text):
+            found.append((text[max(0, start) : end], style))
+        start, end = start - len(text), end - len(text)
+    return found
+
+
+def styled(line: Sequence[Piece], extra: str) -> Line:
+    return [(text, f"{style}+{extra}") for text, style in line]
+
+
+def overlay(line: Sequence[Piece], start: int, end: int, extra: str) -> Line:
+    start = max(0, start)
+    return part(line, 0, start) + styled(part(line, start, end), extra) + part(line, max(start, end), 2**31)
+
+
+def fit(line: Sequence[Piece], width: int, filler: str = "text") -> Line:
+    """Exactly `width` cells, with an ellipsis where something was cut."""
+    spare = width - width_of(line)
+    if spare >= 0:
+        return [*line, (" " * spare, filler)] if spare else list(line)
+    if width <= 0:
+        return []
+    kept = part(line, 0, len(set_cell_size(plain(line), width - 1)))
+    while width_of(kept) >= width:
+        kept = part(kept, 0, len(plain(kept)) - 1)
+    return fit([*kept, ("…", kept[-1][1] if kept else filler)], width, filler)
+
+
+def spread(left: Sequence[Piece], right: Sequence[Piece], width: int, filler: str = "text") -> Line:
+    """`right` stays whole, and `left` gives way."""
+    return fit([*fit(left, width - width_of(right), filler), *right], width, filler)
+
+
+def breaks(text: str, first_width: int, width: int) -> Iterator[tuple[int, int]]:
+    """Where each wrapped line starts and ends. Every character is on one, bar the newlines."""
+    start, room = 0, max(2, first_width)
+    while start <= len(text):
+        stop = text.find("\n", start)
+        stop = len(text) if stop < 0 else stop
+        while True:
+            ahead = text[start : min(stop, start + 4 * room)]
+            fits = min(len(ahead), room) if ahead.isascii() else max(1, len(chop_cells(ahead, room)[0]))
+            room = max(2, width)
+            if start + fits >= stop:
+                break
+            # A word longer than a line, such as a URL, starts where it is and runs on.
+            space = ahead.rfind(" ", 0, fits)
+            word = text[start + space + 1 : start + space + 2 + room]
+            if space >= 0 and text[start + fits] != " " and (" " in word or "\n" in word or cell_len(word) <= room):
+                fits = space + 1
+            elif text[start + fits] == " " and space > 0:
+                fits = space + 1  # so that no line starts with the space between two words
+            yield start, start + fits
+            start += fits
+        yield start, stop
+        start = stop + 1
+
+
+def wrap(line: Sequence[Piece], width: int, indent: int = 0) -> list[Line]:
+    return [
+        [(" " * indent * bool(number), "text"), *piece]
+        for number, piece in enumerate(slices(line, list(breaks(plain(line), width, width - indent))))
+    ]
+
+
+def slices(line: Sequence[Piece], ranges: Sequence[tuple[int, int]]) -> Iterator[Line]:
+    """`part` for many rising ranges, in one pass."""
+    at = offset = 0
+    for start, end in ranges:
+        while at < len(line) and offset + len(line[at][0]) <= start:
+            offset += len(line[at][0])
+            at += 1
+        yield part(line[at : at + end - start + 1], start - offset, end - offset)
+
+
+def character_at(line: Sequence[Piece], cell: int) -> int:
+    text = plain(line)
+    return min(len(text), len(set_cell_size(text, cell))) if cell > 0 else 0
+
+
+def rule(label: str, width: int, style: str) -> Line:
+    return [(f" {label} ".center(width, "─")[:width], style)]

@@ -1,0 +1,86 @@
+"""Shared by the actions: fuzzy lists, prompts, the reader, and finding what is selected."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from leat_tui.desk.feeds import Item
+from leat_tui.desk.views import View
+from leat_tui.errors import LeatError
+from leat_tui.render.lines import Line, plain, wrap
+from leat_tui.render.safe import safe
+from leat_tui.ui.background import Latest
+from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.rows import Row
+from leat_tui.ui.widgets.dialog import Question
+from leat_tui.ui.window import Window
+
+
+def closeness(typed: str, title: str) -> tuple[int, int] | None:
+    """Lower is closer: the whole title, its start, any part, then letters in order."""
+    title = title.casefold()
+    bare = title.lstrip("#@/")
+    if typed in (title, bare):
+        return 0, 0
+    if (at := title.find(typed)) >= 0:
+        return (1, 0) if title.startswith(typed) or bare.startswith(typed) else (2, at)
+    if all(word in title for word in typed.split()):
+        return 3, 0
+    start = at = title.find(typed[0])
+    for char in typed[1:].replace(" ", ""):
+        at = title.find(char, at + 1) if at >= 0 else at
+    return (4, at - start) if at >= 0 else None
+
+
+def matching(rows: Iterable[Row], typed: str) -> list[Row]:
+    """By the first piece of each row. Equally close rows keep their order."""
+    typed = typed.strip().casefold()
+    if not typed:
+        return list(rows)
+    ranked = [(rank, row) for row in rows if row.value is not None and (rank := closeness(typed, row.line[0][0]))]
+    return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def or_nothing(rows: list[Row]) -> list[Row]:
+    return rows or [Row([("Nothing matches.", "muted")])]
+
+
+def prompt(window: Window, title: str, chosen: Callable[[str], object], placeholder: str = "", text: str = "") -> None:
+    question = Question(
+        title, chosen=chosen, typed=Field(text), placeholder=placeholder, hint="Enter accepts · Esc closes"
+    )
+    window.dialog.ask(question)
+
+
+def read(window: Window, title: str, paragraphs: Callable[[], Sequence[Line]], copied: str = "") -> None:
+    """Show text of any length. It is made and wrapped on a worker."""
+    dialog, width = window.dialog, window.dialog.text_width(large=True) - 1
+    rows = [Row([("…", "muted")])]
+    question = Question(title, lambda _: rows, typed=None, hint="↑↓ scroll · y copies · Esc closes", large=True)
+    question.keys["y"] = lambda _: window.copy(copied or "\n".join(plain(row.line) for row in rows))
+
+    def show(found: list[Row]) -> None:
+        rows[:] = found
+        if dialog.question is question:
+            dialog.refill()
+
+    dialog.ask(question)
+    job = Latest(window.hub.post, lambda words: show(list(map(Row, wrap([(safe(words), "error")], width)))))
+    job.start([], lambda: [Row(line) for one in paragraphs() for line in wrap(one, width)], show)
+
+
+def view_meant(window: Window) -> View:
+    value = window.sidebar.rows.value
+    return value if window.mode == "sidebar" and isinstance(value, View) else window.panes.current.view
+
+
+def selected(window: Window) -> Item:
+    timeline = window.panes.current.timeline
+    item = timeline.current if timeline else None
+    if item is None:
+        raise LeatError("there is no message here to do that with")
+    return item
+
+
+def selected_record(window: Window) -> Item:
+    if (item := selected(window)).outgoing:
+        raise LeatError("that message is not on the bus yet")
+    return item

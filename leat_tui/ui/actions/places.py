@@ -1,0 +1,136 @@
+"""Going somewhere: the switcher, the next unread, and what Enter opens."""
+
+from collections.abc import Iterator
+
+from leat_tui.desk.views import ALL, INBOX, Link, View
+from leat_tui.model.names import channel_key, dm_key, is_name
+from leat_tui.model.record import conversation_of
+from leat_tui.render.safe import safe, safe_line
+from leat_tui.ui.actions.choosing import matching, or_nothing, read, selected_record
+from leat_tui.ui.content.page import TimelinePage
+from leat_tui.ui.content.rows import Row, Rows
+from leat_tui.ui.content.sidebar import SECTIONS, badge, entries, saved_view
+from leat_tui.ui.widgets.dialog import Question
+from leat_tui.ui.window import Window
+
+_DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "raw lanes"), strict=True))
+
+
+def _row(window: Window, view: View, title: str, what: str, unread: int = 0, mine: int = 0) -> Row:
+    hub = window.hub
+    where = f" on {safe_line(hub.buses[view.bus].session.title)}" if view.bus and len(hub.buses) > 1 else ""
+    return Row([(safe_line(title, 140), "text"), (f"  {what}{where}", "muted")], view, badge(unread, mine))
+
+
+def writable_rows(window: Window) -> list[Row]:
+    """Channels, my DMs, and a DM with anyone else who has written."""
+    rows = []
+    for key, bus in window.hub.buses.items():
+        listed = sorted(entries(bus), key=lambda entry: (-bool(entry.tally.mine), -entry.tally.last_at))
+        mine = [entry for entry in listed if entry.section in SECTIONS[:2]]
+        rows += [_row(window, e.view, e.title, _DESCRIPTIONS[e.section], e.tally.unread, e.tally.mine) for e in mine]
+        known, session = {entry.view for entry in mine}, bus.session
+        for entry in listed:
+            if entry.section == SECTIONS[3] and entry.title not in session.names and is_name(entry.title):
+                view = View("conversation", key, dm_key(session.name, entry.title))
+                rows += [] if view in known else [_row(window, view, f"@{entry.title}", "new DM")]
+    return rows
+
+
+def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
+    """Offer to start what was typed. It comes after real matches, and before letters merely in order."""
+    typed = typed.strip()
+    name, fresh = typed[1:] if typed[:1] in ("#", "@") else typed, []
+    first = window.current_bus
+    for bus in sorted(window.hub.buses.values(), key=lambda bus: bus is not first) if is_name(name) else ():
+        session = bus.session
+        if typed[0] != "#":
+            fresh.append(
+                _row(window, View("conversation", session.key, dm_key(session.name, name)), f"@{name}", "new DM")
+            )
+        if typed[0] != "@" and session.dialect.can("channels"):
+            fresh.append(_row(window, View("conversation", session.key, channel_key(name)), f"#{name}", "new channel"))
+    known = {row.value for row in found}
+    # A bare word may be an abbreviation. With a sign before it, it is a name.
+    close = (
+        [row for row in found if typed[0] not in "#@" or typed.casefold() in row.line[0][0].casefold()]
+        if typed
+        else found
+    )
+    return or_nothing([*close, *(row for row in fresh if row.value not in known), *found[len(close) :]])
+
+
+def _other_rows(window: Window) -> Iterator[Row]:
+    for title, saved in window.hub.remembered["searches"].items():
+        yield _row(window, saved_view(saved), f"/{title}", "saved search")
+    for title, kind in (("Digest", "digest"), ("Team board", "board"), ("State", "state"), ("Outbox", "outbox")):
+        if kind != "state" or window.hub.can("state"):
+            yield _row(window, View(kind), title, "")
+    for bus in window.hub.buses.values():
+        for entry in sorted(entries(bus), key=lambda entry: (entry.section, -entry.tally.last_at)):
+            if entry.section in SECTIONS[2:]:
+                title = f"{entry.title}'s lanes" if entry.section == SECTIONS[3] else entry.title
+                yield _row(window, entry.view, title, _DESCRIPTIONS[entry.section], entry.tally.unread)
+
+
+def switcher(window: Window) -> None:
+    window.set_mode("view")
+    window.hub.survey_now()
+    rows = [_row(window, ALL, "All traffic", ""), _row(window, INBOX, "Inbox", "")]
+    rows += [*writable_rows(window), *_other_rows(window)]
+
+    def chosen(view: View) -> None:
+        if view.key in window.hub.remembered["hidden"]:
+            window.hub.remember("hidden", lambda hidden: view.key in hidden and hidden.remove(view.key))
+        window.go(Link(view))
+
+    placeholder = "a conversation, or a new @name" + " or #channel" * window.hub.can("channels")
+    window.dialog.ask(
+        Question("Go to", lambda typed: with_new(window, matching(rows, typed), typed), chosen, placeholder=placeholder)
+    )
+
+
+def all_traffic(window: Window) -> None:
+    window.go(Link(ALL))
+
+
+def next_unread(window: Window) -> None:
+    """Mail to me first, then channels, then what agents said to each other."""
+    hub, page = window.hub, window.panes.current.page
+    hub.survey_now()
+    silenced = {*hub.remembered["muted"], *hub.remembered["hidden"]}
+    waiting = [
+        entry
+        for bus in hub.buses.values()
+        for entry in entries(bus)
+        if entry.tally.unread and entry.section != SECTIONS[3] and entry.view.key not in silenced
+    ]
+    held = isinstance(page, TimelinePage) and page.cautious
+    waiting.sort(key=lambda entry: (not entry.tally.mine, entry.section == SECTIONS[2], entry.tally.last_at))
+    # The open conversation comes last, unless it was restored with unread messages still above.
+    waiting.sort(key=lambda entry: (entry.view == page.view) != held)
+    window.go(Link(waiting[0].view)) if waiting else window.tell("Nothing is unread.")
+
+
+def open(window: Window) -> None:
+    from leat_tui.ui.actions.messages import inspect
+    from leat_tui.ui.content.reports import Reading
+
+    page = window.panes.current.page
+    if window.mode == "sidebar":
+        window.sidebar.open_chosen()
+    elif isinstance(page.body, Rows):
+        value = page.body.value
+        if isinstance(value, Link):
+            window.go(value, looking=True)
+        elif isinstance(value, Reading):
+            read(window, value.title, lambda: [[(safe(value.text).expandtabs(4), "text")]])
+    elif page.view.kind == "conversation":
+        inspect(window)
+    elif isinstance(page, TimelinePage):
+        item = selected_record(window)
+        record, key = item.entry.record, item.session.key
+        conversation = conversation_of(record)
+        view = View("conversation", key, conversation) if conversation else View("lane", key, record.sender)
+        window.go(Link(view), looking=True, terms=page.terms)
+        window.show_entry(item.session, item.entry)

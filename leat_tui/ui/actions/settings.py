@@ -1,0 +1,144 @@
+"""Help, the palette, and making the window one's own."""
+
+from typing import Any
+
+from leat_tui.errors import LeatError
+from leat_tui.render.lines import fit
+from leat_tui.render.palette import Palette
+from leat_tui.render.safe import safe_line
+from leat_tui.settings.keymap import Action, key_label
+from leat_tui.settings.themes import Theme, load_themes
+from leat_tui.ui.actions.choosing import matching, or_nothing, view_meant
+from leat_tui.ui.content.rows import Row, heading
+from leat_tui.ui.content.sidebar import saved_view
+from leat_tui.ui.widgets.dialog import Question
+from leat_tui.ui.window import Window
+
+
+def quit(window: Window) -> None:
+    window.app.exit()
+
+
+def _offered(window: Window) -> list[Action]:
+    return [action for action in window.keys.actions.values() if window.hub.can(action.needs)]
+
+
+def _keys(action: Action) -> str:
+    return " ".join(map(key_label, action.keys))
+
+
+def help(window: Window) -> None:
+    rows: list[Row] = []
+    actions = [action for action in _offered(window) if action.keys]
+    for group in dict.fromkeys(action.group for action in actions):
+        rows += [*([Row([])] if rows else []), heading(group.upper())]
+        rows += [Row([*fit([(_keys(a), "accent")], 20), (a.title, "text")]) for a in actions if a.group == group]
+    hint = f"↑↓ scroll · Esc closes · {window.keys.label('palette')} lists every command"
+    window.dialog.ask(Question("Help: keys", lambda _: rows, typed=None, hint=hint, large=True))
+
+
+def palette(window: Window) -> None:
+    actions = [action for action in _offered(window) if action.id != "palette"]
+    # What suits the moment comes first, and plain movement last.
+    actions.sort(key=lambda a: ((a.scope == "composer") != (window.mode == "composer"), a.group == "Moving"))
+    rows = [Row([(action.title, "text")], action.id, [(f"{_keys(action)} ", "accent")]) for action in actions]
+
+    def chosen(action: str) -> None:
+        if window.keys.actions[action].scope != "composer":
+            window.set_mode("sidebar" if window.mode == "sidebar" else "view")
+        window.act(action)
+
+    window.dialog.ask(Question("Commands", lambda typed: or_nothing(matching(rows, typed)), chosen))
+
+
+def _toggle(window: Window, name: str, on: str, off: str) -> None:
+    view = view_meant(window)
+    if view.kind not in ("conversation", "lane"):
+        raise LeatError("open a conversation first, or choose one in the sidebar")
+    wanted = view.key not in window.hub.remembered[name]
+
+    def edit(keys: list[str]) -> None:
+        keys[:] = [key for key in keys if key != view.key] + [view.key] * wanted
+
+    window.hub.remember(name, edit)
+    window.navigated()
+    window.tell(on if wanted else off)
+
+
+def pin(window: Window) -> None:
+    _toggle(window, "pinned", "Pinned.", "Unpinned.")
+
+
+def mute(window: Window) -> None:
+    _toggle(window, "muted", "Muted: it won't alert or count as unread.", "Unmuted.")
+
+
+def _saved_title(window: Window) -> str | None:
+    searches = window.hub.remembered["searches"]
+    return next((title for title, saved in searches.items() if saved_view(saved) == view_meant(window)), None)
+
+
+def hide(window: Window) -> None:
+    if title := _saved_title(window):
+        window.hub.remember("searches", lambda searches: searches.pop(title, None))
+        window.navigated()
+    else:
+        _toggle(
+            window, "hidden", f"Hidden. Opening it with {window.keys.label('switcher')} brings it back.", "Shown again."
+        )
+
+
+def alert_search(window: Window) -> None:
+    if not (title := _saved_title(window)):
+        raise LeatError("open a saved search first")
+    wanted = not window.hub.remembered["searches"][title].get("alert")
+
+    def edit(searches: dict[str, Any]) -> None:
+        searches.get(title, {})["alert"] = wanted
+
+    window.hub.remember("searches", edit)
+    window.navigated()
+
+
+def theme(window: Window) -> None:
+    themes, problems = load_themes(window.hub.setup.home)
+    for problem in problems:
+        window.complain(problem)
+    before = window.palette.theme
+    themes.sort(key=lambda one: one.name != before.name)
+    rows = [Row([(safe_line(one.name), "text")], one) for one in themes]
+
+    def preview(chosen: Theme | None) -> None:
+        if chosen and chosen != window.palette.theme:
+            window.palette = Palette(chosen)
+            window.leat.use_theme(chosen)
+            window.repaint()
+
+    def keep(chosen: Theme) -> None:
+        preview(chosen)
+        window.choose_setting("theme", chosen.name)
+
+    question = Question("Theme", lambda typed: or_nothing(matching(rows, typed)), keep, highlighted=preview)
+    question.cancelled = lambda: preview(before)
+    window.dialog.ask(question)
+
+
+def density(window: Window) -> None:
+    window.choose_setting("density", "compact" if window.roomy else "roomy")
+    window.repaint()
+
+
+def zone(window: Window) -> None:
+    window.choose_setting("time", "local" if window.utc else "utc")
+    window.repaint()
+
+
+def sync_now(window: Window) -> None:
+    for bus in window.hub.buses.values():
+        bus.worker.wake(at_once=True)
+
+
+def keep_name(window: Window) -> None:
+    for bus in window.hub.buses.values():
+        bus.keeps_name = True
+    window.navigated()

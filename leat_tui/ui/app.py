@@ -1,0 +1,111 @@
+"""The Textual application. It wires things together and does nothing else."""
+
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from textual import events
+from textual.app import App
+
+from leat_tui.errors import LeatError
+from leat_tui.settings.themes import Theme
+from leat_tui.sync.locate import Setup
+from leat_tui.sync.session import Session
+from leat_tui.ui.routing import press
+from leat_tui.ui.theming import textual_theme
+from leat_tui.ui.window import Window
+
+_KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class LeatApp(App[str], inherit_bindings=False):
+    """Its result is "demo" when the user has asked for the demo."""
+
+    TITLE = "leat-tui"
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+    Window { layers: base dialog; overflow: hidden hidden; }
+    #row { layout: horizontal; height: 1fr; }
+    #column { width: 1fr; height: 100%; }
+    Sidebar { height: 100%; }
+    Panes { height: 1fr; }
+    Pane { position: absolute; width: 100%; height: 100%; }
+    Composer { height: auto; min-height: 2; }
+    Address { height: 1; }
+    Editor, Editor:focus { height: auto; max-height: 8; padding: 0 2; background: $background; scrollbar-size: 1 1; }
+    Status { dock: bottom; height: 1; }
+    Dialog { layer: dialog; position: absolute; display: none; }
+    ToastRack { dock: top; align: right top; margin: 1 0 0 0; }
+    Toast { padding: 0 1; margin: 0 1 1 0; max-width: 60%; }
+    """
+
+    def __init__(self, setup: Setup, sessions: list[Session], names: tuple[str, ...] = ()) -> None:
+        self.window = Window(self, setup, sessions, names)
+        super().__init__()
+        self.use_theme(self.window.palette.theme)
+
+    def get_default_screen(self) -> Window:
+        return self.window
+
+    def use_theme(self, theme: Theme) -> None:
+        self.register_theme(converted := textual_theme(theme))
+        self.theme = converted.name
+
+    def post(self, work: Callable[[], object]) -> bool:
+        """Run `work` on the screen's thread. False if the screen isn't running."""
+
+        def guarded() -> None:
+            try:
+                if self.window.is_running:
+                    work()
+            except LeatError as error:
+                self.window.complain(str(error))
+
+        with suppress(RuntimeError):  # The loop has closed.
+            return self.window.started and self.call_later(guarded)
+        return False
+
+    def to_terminal(self, sequence: str) -> None:
+        if self._driver and sequence:
+            self._driver.write(sequence)
+
+    def on_ready(self) -> None:
+        self.to_terminal(_KEEP_TITLE)
+        self.call_after_refresh(self.call_later, self._start)
+
+    async def _start(self) -> None:
+        if not self.window.started:
+            await self.window.start()
+            gc.freeze()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste):
+            await self._start()
+            self.app_focus = True
+            if isinstance(event, events.Paste):
+                await press(self.window, "", event.text) if event.text else None
+            else:
+                text = event.character if event.is_printable and event.character else ""
+                await press(self.window, text if text.strip() else event.key, text)
+            return
+        if isinstance(event, events.AppFocus | events.AppBlur):
+            self.window.presence.focus_changed(isinstance(event, events.AppFocus))
+            self.window.redraw_panes()
+        await super().on_event(event)
+
+    def on_unmount(self) -> None:
+        self.to_terminal(_RESTORE_TITLE)
+
+
+def run_app(setup: Setup, sessions: list[Session], names: tuple[str, ...]) -> str | int:
+    # A worker's Python code gives way to a key press within this long.
+    sys.setswitchinterval(0.001)
+    app = LeatApp(setup, sessions, names)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: app.post(app.exit) or sys.exit(1))
+    try:
+        return app.run() or app.return_code or 0
+    finally:
+        app.window.finish()

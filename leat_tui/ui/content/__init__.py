@@ -1,0 +1,1 @@
+"""What panes, the sidebar and dialogs hold, and where they are scrolled to."""

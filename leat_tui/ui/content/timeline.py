@@ -1,0 +1,230 @@
+"""A window onto a feed. It is anchored on a message and a line, so nothing that arrives moves it."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, Item, Key, just_after
+from leat_tui.model import clock
+from leat_tui.render.lines import Line, character_at, fit, overlay, rule, styled, width_of
+from leat_tui.render.message import Block, Context, Look, Row, lay_out
+from leat_tui.render.plain import labels
+
+# A place in the text: a message, and a character of it.
+Spot = tuple[Key, int]
+_laid_out = lru_cache(300)(lambda record, context, look, _labels: lay_out(record, context, look))
+
+
+class Shown(NamedTuple):
+    item: Item
+    block: Block
+    row: Row
+    # Which of the message's rows this is, counting the separators above it.
+    number: int
+    is_last: bool
+
+
+class Timeline:
+    def __init__(self, feed: Feed, context: Callable[[Item], Context], *, dated: bool = True) -> None:
+        self.feed, self._context, self._dated = feed, context, dated
+        self.look, self.height = Look(80), 20
+        self.following = dated
+        self.anchor: Key = START
+        self.offset = 0
+        self.selected: Key | None = None
+        self.first_unread: Key | None = None
+        self.unfolded: set[int] = set()
+        self.marked: tuple[Spot, Spot] | None = None
+        self.shown: list[Shown] = []
+        # The newest message that has been on screen, or that there was when following stopped.
+        self._newest: Key = END
+        self._contexts: dict[Key, Context] = {}
+
+    def forget_contexts(self) -> None:
+        self._contexts.clear()
+
+    def _rows(self, item: Item, previous: Item | None) -> list[Shown]:
+        entry, look = item.entry, self.look
+        if len(self._contexts) > 500:
+            self._contexts.clear()
+        context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
+        if entry.print in self.unfolded:
+            context = context._replace(unfolded=True)
+        block = _laid_out(entry.record, context, look, tuple(labels(entry.record, entry.time)))
+        rows = block.rows
+        if item.key == self.first_unread:
+            rows = [Row(rule("new messages", look.width, "warning"), [], 0, role="rule"), *rows]
+        day = clock.shown(entry.at, look.utc)
+        if self._dated and not (previous and clock.shown(previous.entry.at, look.utc).date() == day.date()):
+            rows = [Row(rule(f"{day:%A %d %B %Y · %Z}", look.width, "muted"), [], 0, role="rule"), *rows]
+        return [Shown(item, block, row, number, number == len(rows) - 1) for number, row in enumerate(rows)]
+
+    def _down_from(self, key: Key, offset: int) -> Iterator[Shown]:
+        previous = next(self.feed.backward(key), None)
+        for item in self.feed.forward(key):
+            rows = self._rows(item, previous)
+            yield from rows[min(offset, len(rows) - 1) :] if item.key == key else rows
+            previous = item
+
+    def _up_from(self, key: Key, offset: int) -> Iterator[Shown]:
+        items = self.feed.backward(just_after(key) if offset else key)
+        item = next(items, None)
+        while item:
+            previous = next(items, None)
+            rows = self._rows(item, previous)
+            yield from reversed(rows[:offset] if item.key == key else rows)
+            item = previous
+
+    def fill(self) -> None:
+        """Work out what is on screen."""
+        shown = [] if self.following else _first(self._down_from(self.anchor, self.offset), self.height)
+        if len(shown) < self.height:
+            shown = _first(self._up_from(END, 0), self.height)[::-1]
+        self.shown = shown
+        if shown:
+            self.anchor, self.offset = shown[0].item.key, shown[0].number
+            last = next((one.item.key for one in reversed(shown) if not one.item.outgoing), START)
+            if self._newest == END and not self.following:
+                self._newest = next((item.key for item in self.feed.backward(END) if not item.outgoing), START)
+            self._newest = last if self.following else max(self._newest, last)
+
+    @property
+    def at_end(self) -> bool:
+        last = self.shown[-1] if self.shown else None
+        return not last or (last.is_last and next(self.feed.forward(just_after(last.item.key)), None) is None)
+
+    @property
+    def new_count(self) -> int:
+        """How many have arrived below since following stopped."""
+        quiet = self.following or not self._dated or self._newest == END
+        return 0 if quiet else self.feed.count(just_after(self._newest), END, MOST_COUNTED)
+
+    def scroll(self, lines: int) -> None:
+        if lines < 0:
+            moved = _first(self._up_from(self.anchor, self.offset), -lines)
+        else:
+            moved = _first(self._down_from(self.anchor, self.offset), lines + 1)
+        if moved:
+            self.anchor, self.offset, self.following = moved[-1].item.key, moved[-1].number, False
+        self.fill()
+        if lines > 0 and self._dated and self.at_end:
+            self.following = True
+        self._drop_hidden_selection()
+
+    def page(self, direction: int) -> None:
+        self.scroll(direction * max(1, self.height - 1))
+
+    def to_top(self) -> None:
+        self.go_to(START, lines_above=0)
+        self.selected = self.shown[0].item.key if self.shown else None
+
+    def to_bottom(self) -> None:
+        self.anchor, self.offset, self.following, self.selected = END, 0, self._dated, None
+        self.fill()
+        if self.shown and not self._dated:
+            self.selected = self.shown[-1].item.key
+
+    def go_to(self, key: Key, *, select: bool = False, lines_above: int = 2) -> None:
+        item = next(self.feed.forward(key), None)
+        if item is None:
+            self.to_bottom()
+            return
+        above = _first(self._up_from(item.key, 0), lines_above)
+        self.anchor, self.offset = (above[-1].item.key, above[-1].number) if above else (item.key, 0)
+        self.following, self.selected = False, item.key if select else None
+        self.fill()
+
+    def step(self, direction: int) -> None:
+        """Move the selection by a message. One taller than the pane is scrolled through first."""
+        current = [one for one in self.shown if one.item.key == self.selected]
+        if not current:
+            if self.shown and not (direction > 0 and self.following):
+                self._select((self.shown[-1] if direction < 0 else self.shown[0]).item, direction)
+        elif not current[-1].is_last if direction > 0 else current[0].number > 0:
+            self.scroll(direction * 3)
+        else:
+            key = current[0].item.key
+            item = next(self.feed.forward(just_after(key)) if direction > 0 else self.feed.backward(key), None)
+            if item:
+                self._select(item, direction)
+            elif direction > 0 and self._dated:
+                self.to_bottom()
+
+    def _select(self, item: Item, direction: int) -> None:
+        self.selected, self.following = item.key, False
+        rows = [one for one in self.shown if one.item.key == item.key]
+        if not (rows and rows[0].number == 0 and rows[-1].is_last):
+            ending = _first(self._up_from(just_after(item.key), 0), self.height)
+            is_tall = len(ending) == self.height and ending[-1].item.key == item.key
+            top = ending[-1] if ending and is_tall == (direction < 0) else None
+            self.anchor, self.offset = (top.item.key, top.number) if top else (item.key, 0)
+        self.fill()
+
+    def _drop_hidden_selection(self) -> None:
+        if self.shown and all(one.item.key != self.selected for one in self.shown):
+            self.selected = None if self._dated else self.shown[0].item.key
+
+    @property
+    def current(self) -> Item | None:
+        """What a key acts on: the selected message, or else the newest on screen that suits."""
+        if self.selected:
+            return next(self.feed.forward(self.selected), None) or next(self.feed.backward(END), None)
+        items = [one.item for one in reversed(self.shown)]
+        stuck = (item for item in items if item.outgoing and item.outgoing.status in ("refused", "vanished"))
+        theirs = (item for item in items if item.entry.record.sender not in item.session.names)
+        return next(stuck, None) or next(theirs, None) or next(iter(items), None)
+
+    @property
+    def last_seen(self) -> Item | None:
+        """The newest message of which some words are on screen."""
+        seen = (one.item for one in reversed(self.shown) if not one.item.outgoing and (one.row.body or one.is_last))
+        return next(seen, None)
+
+    def lines(self) -> list[Line]:
+        lines = []
+        for item, _, row, _, _ in self.shown:
+            body = row.body
+            if self.marked and body:
+                (first, start), (last, end) = sorted(self.marked)
+                if first <= item.key <= last:
+                    low = start - row.start if item.key == first else 0
+                    body = overlay(body, low, end - row.start if item.key == last else 2**30, "reverse")
+            is_selected = item.key == self.selected and row.role not in ("rule", "gap")
+            line = [("▌" if is_selected else " ", "accent"), *fit([*row.lead, *body, *row.trail], self.look.width)]
+            lines.append(styled(line, "selected") if is_selected else line)
+        return lines
+
+    def spot_at(self, x: int, y: int) -> Spot:
+        shown = self.shown[min(max(y, 0), len(self.shown) - 1)]
+        cell = x - 1 - width_of(shown.row.lead) if y < len(self.shown) else self.look.width
+        return shown.item.key, shown.row.start + character_at(shown.row.body, cell)
+
+    def marked_text(self) -> str:
+        """As written: wrapping adds no line breaks to it."""
+        if not self.marked:
+            return ""
+        (first, start), (last, end) = sorted(self.marked)
+        parts = []
+        for item in self.feed.forward(first):
+            if item.key > last:
+                break
+            text = self._rows(item, None)[0].block.text
+            parts.append(text[start if item.key == first else 0 : end if item.key == last else None])
+        return "\n".join(parts)
+
+    @property
+    def position(self) -> float | None:
+        """From 0 to 1, or None when everything fits."""
+        if not self.shown:
+            return None
+        at_top = self.offset == 0 and next(self.feed.backward(self.anchor), None) is None
+        if self.following or self.at_end:
+            return None if at_top else 1
+        return 0 if at_top else self.feed.fraction(self.anchor)
+
+    def seek(self, fraction: float) -> None:
+        self.to_bottom() if fraction >= 1 else self.go_to(self.feed.key_at(max(0, fraction)), lines_above=0)
+
+
+def _first(rows: Iterator[Shown], count: int) -> list[Shown]:
+    return [row for _, row in zip(range(count), rows, strict=False)]

@@ -1,0 +1,61 @@
+"""Routing key presses and pastes, strictly in the order in which they came.
+
+Textual hands a key to the focused widget and acts on bindings later, as the key bubbles up. Typed fast
+or over ssh, `i` and the words after it would then be taken as commands.
+"""
+
+from leat_tui.errors import LeatError
+from leat_tui.ui.window import Window
+
+
+async def press(window: Window, key: str, text: str) -> None:
+    """`text` is what the key would type. A paste has text and no key."""
+    keys, composer = window.keys, window.composer
+    window.presence.touch()
+    await composer.ready()
+    if window.status.remark:
+        window.tell("")
+    # A plain character is text wherever text is being typed.
+    typing = window.mode in ("composer", "search") or window.dialog.is_open
+    anywhere = None if text and typing else keys.action("anywhere", key)
+    try:
+        if anywhere:
+            window.dialog.cancel()
+            window.act(anywhere)
+        elif window.dialog.is_open:
+            window.dialog.press(key, text)
+        elif window.mode == "search":
+            from leat_tui.ui.actions.finding import search_key
+
+            search_key(window, key, text)
+        elif window.mode == "composer":
+            await _in_composer(window, key, text)
+        elif not key:
+            _paste_outside(window, text)
+        elif action := keys.action("view", key):
+            window.act(action)
+        elif key in "123456789" and window.panes.current.view.kind == "inbox":
+            from leat_tui.ui.actions.writing import numbered_reply
+
+            numbered_reply(window, int(key))
+    except LeatError as error:
+        window.complain(str(error))
+
+
+async def _in_composer(window: Window, key: str, text: str) -> None:
+    composer = window.composer
+    if text:
+        composer.type(text)
+    elif action := window.keys.action("composer", key):
+        window.act(action)
+    elif key in ("pageup", "pagedown"):
+        window.act("page_up" if key == "pageup" else "page_down")
+    else:
+        await (await composer.ready()).press(key)
+        composer.edited()
+
+
+def _paste_outside(window: Window, text: str) -> None:
+    from leat_tui.ui.actions.writing import compose
+
+    compose(window, then=lambda: window.composer.type(text))

@@ -1,0 +1,28 @@
+"""A theme of ours as one of Textual's, for the few stock widgets that we use."""
+
+from textual.theme import BUILTIN_THEMES
+from textual.theme import Theme as TextualTheme
+
+from leat_tui.settings.themes import Theme
+
+
+def textual_theme(theme: Theme) -> TextualTheme:
+    colours = {name: value if value.startswith("#") else f"ansi_{value}" for name, value in theme.colours.items()}
+    ansi = any(not value.startswith("#") for value in [*theme.colours.values(), *theme.authors])
+    return TextualTheme(
+        name=f"leat-{theme.name}",
+        primary=colours["accent"],
+        secondary=colours["accent"],
+        accent=colours["accent"],
+        warning=colours["warning"],
+        error=colours["error"],
+        success=colours["success"],
+        foreground=colours["text"],
+        background=colours["background"],
+        surface=colours["surface"],
+        panel=colours["surface"],
+        boost="ansi_default" if ansi else None,
+        dark=theme.dark,
+        ansi=ansi,
+        variables={**BUILTIN_THEMES["ansi-dark"].variables, "input-cursor-text-style": "reverse"} if ansi else {},
+    )

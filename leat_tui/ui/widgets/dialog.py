@@ -1,0 +1,155 @@
+"""The one overlay: a list to choose from, a line to type, or text to read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+
+from leat_tui.errors import LeatError, cause
+from leat_tui.render.lines import Line, fit, wrap
+from leat_tui.render.safe import safe, safe_line
+from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.rows import Row, Rows
+from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
+
+if TYPE_CHECKING:
+    from leat_tui.ui.window import Window
+
+_STEPS = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1}
+
+
+@dataclass
+class Question:
+    title: str
+    # The rows for what has been typed.
+    rows: Callable[[str], Sequence[Row]] = lambda _: ()
+    # Gets the row's value, or the text if there are no rows. May raise `LeatError` to stay open.
+    chosen: Callable[[Any], object] = lambda _: None
+    typed: Field | None = field(default_factory=Field)
+    placeholder: str = ""
+    hint: str = "Enter chooses · Esc closes"
+    large: bool = False
+    highlighted: Callable[[Any], object] = lambda _: None
+    cancelled: Callable[[], object] = lambda: None
+    # Other keys, each given the value under the cursor.
+    keys: dict[str, Callable[[Any], object]] = field(default_factory=dict)
+
+
+class Dialog(Drawn):
+    BACKGROUND = "surface"
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self.question: Question | None = None
+        self.rows, self._error = Rows(), ""
+        self._rows_at = 1
+
+    @property
+    def is_open(self) -> bool:
+        return self.question is not None
+
+    def text_width(self, large: bool) -> int:
+        return max(20, min(self.app.size.width - 2, 110 if large else 76)) - 4
+
+    def ask(self, question: Question) -> None:
+        self.question, self._error, self.display = question, "", True
+        self.refill(keep=False)
+
+    def close(self) -> None:
+        self.question, self.display = None, False
+        self.rows.replace(())
+
+    def cancel(self) -> None:
+        if question := self.question:
+            self.close()
+            question.cancelled()
+            self.window.redraw_panes()
+
+    def refill(self, keep: bool = True) -> None:
+        if question := self.question:
+            self.rows.replace(question.rows(question.typed.text if question.typed else ""), keep=keep)
+            self.redraw()
+
+    def draw(self) -> list[Line]:
+        question, rows = self.question, self.rows
+        if not question:
+            return []
+        inner = self.text_width(question.large) + 2
+        above: list[Line] = (
+            [[(" › ", "accent"), *question.typed.line(inner - 3, question.placeholder)]] if question.typed else []
+        )
+        above += wrap([(" " + safe(self._error), "error")], inner, 1) if self._error else []
+        most = max(1, self.app.size.height - 4 - len(above))
+        rows.width, rows.height = inner - 1, min(len(rows.rows), most if question.large else min(most, 16))
+        body = above + with_scrollbar(rows.lines(), rows.width, rows.height, rows.position)
+        self._rows_at = 1 + len(above)
+
+        def border(left: str, text: str, style: str, right: str) -> Line:
+            label = fit([(f" {safe_line(text, 200)} ", style)], min(inner - 2, len(safe_line(text, 200)) + 2))
+            return [
+                (left + "─", "accent"),
+                *label,
+                ("─" * (inner - 1 - len("".join(t for t, _ in label))) + right, "accent"),
+            ]
+
+        lines = [border("╭", question.title, "text+bold", "╮")]
+        lines += [[("│", "accent"), *fit(line, inner), ("│", "accent")] for line in body]
+        lines.append(border("╰", question.hint, "muted", "╯"))
+        self.styles.width, self.styles.height = inner + 2, len(lines)
+        self.styles.offset = (max(0, (self.app.size.width - inner - 2) // 2), 1)
+        return lines
+
+    def press(self, key: str, text: str) -> None:
+        """`text` is what the key or paste would type, if anything."""
+        question, rows = self.question, self.rows
+        assert question
+        steps = _STEPS if question.typed else {**_STEPS, "k": -1, "j": 1}
+        if key in question.keys:
+            question.keys[key](rows.value)
+        elif key in ("escape", "ctrl+c") or (key in ("q", "?") and not question.typed):
+            self.cancel()
+        elif key == "enter":
+            self._choose()
+        elif key in steps:
+            rows.step(steps[key])
+        elif key in ("pageup", "pagedown") or (key == "space" and not question.typed):
+            rows.page(-1 if key == "pageup" else 1)
+        elif question.typed:
+            before, self._error = question.typed.text, ""
+            question.typed.insert(text) if text else question.typed.press(key)
+            if question.typed.text != before:
+                self.refill(keep=False)
+        elif key in ("home", "g", "end", "G"):
+            rows.to_top() if key in ("home", "g") else rows.to_bottom()
+        if self.question is question:
+            question.highlighted(rows.value)
+        self.redraw()
+
+    def _choose(self) -> None:
+        question, value = self.question, self.rows.value
+        assert question
+        if value is None and question.typed and self.rows.rows:
+            return
+        self.close()
+        try:
+            question.chosen(question.typed.text.strip() if value is None and question.typed else value)
+        except (LeatError, OSError) as error:
+            self.ask(question)
+            self._error = cause(error)
+            self.redraw()
+        self.window.redraw_panes()
+
+    def on_click(self, event: events.Click) -> None:
+        if self.question and event.y < len(self.lines) - 1 and self.rows.click(event.x - 1, event.y - self._rows_at):
+            self.press("space" if "space" in self.question.keys else "enter", "")
+        elif self.question and "space" in self.question.keys and event.y == len(self.lines) - 1:
+            self.press("enter", "")
+
+    def on_mouse_scroll_up(self) -> None:
+        self.rows.scroll(-3)
+        self.redraw()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.rows.scroll(3)
+        self.redraw()
