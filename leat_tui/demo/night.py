@@ -79,8 +79,9 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
         ("builder-2", "builder"),
         ("scout", "research"),
         ("scribe", "docs"),
+        ("design", "design"),
     ):
-        yield _state(at(0.02), name, role, "planning")
+        yield _state(at(-0.15), name, role, "planning")
     yield _draft(at(1.4), "scribe", me, "The release notes say *beta*. Shall I drop that word for 2.0?", tag="release")
     yield _draft(at(2.0), "deploy-4101", "#ops", "Staging is on build 212.")
     yield _draft(
@@ -112,7 +113,7 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
     )
     yield _state(at(6.0), "builder-1", "builder", "migrating the tile schema")
     yield _state(at(6.8), "scout", "research", "waiting on a licence answer")
-    plan = "The migration is ready:\n```sql\nALTER TABLE tiles DROP COLUMN legacy_zoom;\n```\nIt ran in 4 s on a copy of production."
+    plan = "The migration is ready, and ran in 4 s on a copy:\n```sql\nALTER TABLE tiles DROP COLUMN legacy_zoom;\n```"
     yield (ready := _draft(at(8.72), "builder-1", "#ops", plan, tag="migration"))
     yield (
         ask := _draft(

@@ -46,7 +46,8 @@ class Lookout:
         session, after = self._session, self._last_n
         if not self._file or session.index.file != self._file or up_to <= after:
             return []
-        self._last_n, reasons = up_to, {}
+        self._last_n = up_to
+        reasons: dict[int, str] = {}
         for title, query in searches.items():
             with suppress(UsageError):
                 found = search(session, parse_query(query, session.config.utc), after_n=after)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 from leat_tui.model.query import fold
 from leat_tui.render.lines import Line, overlay
@@ -73,7 +74,7 @@ def highlight_file(name: str, text: str) -> Line:
     """By the file's type. Slow to import, so it is for a worker."""
     from pygments import lexers, token, util
 
-    styles = [
+    styles: list[tuple[Any, str]] = [
         (token.Comment, "muted"),
         (token.Keyword, "accent"),
         (token.String, "success"),

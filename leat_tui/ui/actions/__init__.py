@@ -14,7 +14,7 @@ _WITHOUT_A_BUS = ("quit", "help", "palette", "buses", "theme", "cancel")
 
 
 def function_for(action: str) -> Callable[["Window"], object]:
-    found = (getattr(module, action, None) for module in _MODULES)
+    found: list[Callable[[Window], object]] = [vars(module)[action] for module in _MODULES if action in vars(module)]
     return next(one for one in found if callable(one) and one.__module__.startswith(__name__))
 
 

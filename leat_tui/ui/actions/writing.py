@@ -255,7 +255,7 @@ def saved_reply(window: Window) -> None:
     replies, item = window.hub.config.replies, selected_record(window)
     if not replies:
         raise LeatError(
-            f'no saved replies yet: add yes = "Yes, go ahead." under [replies] in {window.hub.setup.home.config}/config.toml'
+            f'no saved replies yet: add yes = "Yes." under [replies] in {window.hub.setup.home.config}/config.toml'
         )
     assert window.panes.current.timeline
     # Held by the selection, so that a message which arrives meanwhile doesn't get the answer.

@@ -79,7 +79,7 @@ def digest_rows(order: Order) -> Iterator[Row]:
 
 
 def board_rows(order: Order) -> Iterator[Row]:
-    wide = order.width >= 96
+    wide = order.width >= 72
     for session in order.sessions:
         yield from _bus_heading(order, session)
         agents = board.agents(session)[:_MOST_ROWS]
@@ -88,11 +88,14 @@ def board_rows(order: Order) -> Iterator[Row]:
             f"{'AGENT':<{column}}{'ROLE':<{11 * wide}}"[: column + 11 * wide] + "LAST ACTIVE  LAST 24 H     STATE"
         )
         waiting = board.unreceived(session)
+        # One scale for all, with headroom so that neighbouring rows don't run together.
+        most = max((count for agent in agents for count in agent.activity), default=0) * 4 // 3 + 1
         for agent in agents:
-            state = gist(agent.state.record.text) if agent.state else "listening" if agent.listening else ""
+            state = gist(agent.state.record.text).removeprefix(f"role: {agent.role} · ") if agent.state else ""
+            state = " · ".join(filter(None, ["listening" * agent.listening, state]))
             line = [*_name(agent.name, column), *fit([(safe_line(agent.role, 40), "muted")], 11 * wide)]
             line += [(f"{clock.ago(agent.active) if agent.active else '':<13}", "text")]
-            line += [(sparkline(agent.activity) + "  ", "accent"), (state, "muted")]
+            line += [(sparkline(agent.activity, most) + "  ", "accent"), (state, "muted")]
             yield Row(line, Link(View("lane", session.key, agent.name)))
             if agent.owes:
                 oldest, count = agent.owes[0], len(agent.owes)

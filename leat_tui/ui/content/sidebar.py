@@ -57,6 +57,8 @@ def badge(unread: int, mine: int, muted: bool = False) -> Line:
     if muted:
         return [(" muted ", "muted")]
     count = f"{unread // 1000}k" if unread > 9999 else str(unread)
+    if 0 < mine < unread:
+        return [(f" {count}", "muted"), (f" ●{min(mine, 99)} ", "warning+bold")]
     return [(f" ●{count} ", "warning+bold")] if mine else [(f" {count} ", "muted")] if unread else []
 
 
