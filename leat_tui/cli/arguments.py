@@ -30,7 +30,7 @@ _TO = _arg("--to", metavar="NAME", help="the recipient; a,b for several")
 _CHAN = _arg("--chan", metavar="CHAN", help="a channel")
 _TYPE = _arg("--type", help="only records of this type")
 _TTL = _arg("--ttl", type=int, metavar="SECONDS", help="when it expires")
-_SENDER = _arg("--from", dest="names", action="append", metavar="NAME", help="the same as --as")
+_SENDER = _arg("--from", dest="speaker", metavar="NAME", help="the same as --as")
 _FROM = _arg("--from", dest="sender", default="", metavar="NAME", help="only this sender's")
 _CHANNEL = _arg("chan", metavar="CHAN", help="the channel")
 
@@ -114,6 +114,7 @@ _TAKES_A_VALUE = ("--bus", "--as", "--branch")
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = message.replace("\0", "").replace("\\x00", "")
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
 
@@ -158,15 +159,15 @@ def parse(argv: list[str]) -> Namespace:
     parser.set_defaults(handler=handler, command=name)
     words = argv[:first] + argv[first + 1 :]
     if name in ("send", "search", "export"):
-        return _parse_with_free_text(parser, words)
+        return _parse_with_free_text(parser, words, ("-h", "-o") if name == "export" else ("-h",))
     return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
 
 
-def _parse_with_free_text(parser: _Parser, words: list[str]) -> Namespace:
+def _parse_with_free_text(parser: _Parser, words: list[str], flags: tuple[str, ...]) -> Namespace:
     """As in Agent Bus, `-1` and `-v broke it` are text, and so is everything after `--`."""
     cut = words.index("--") if "--" in words else len(words)
     # argparse takes any word with a leading dash for a flag, so those that aren't ours are hidden from it.
-    hidden = ["\0" + w if w[:1] == "-" and w[:2] != "--" and w not in ("-h", "-o") else w for w in words[:cut]]
+    hidden = ["\0" + w if w[:1] == "-" and w[:2] != "--" and w not in flags else w for w in words[:cut]]
     options = parser.parse_intermixed_args(hidden + ["\0" + word for word in words[cut + 1 :]])
     for name, value in vars(options).items():
         if isinstance(value, str):

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from leat_tui.buses.leat import wire
-from leat_tui.cli.opening import print_records, refresh, session_for, sessions_for, warn_of_skipped
+from leat_tui.cli.opening import print_records, refresh, refreshed, session_for, sessions_for, warn_of_skipped
 from leat_tui.cli.output import ProgressLine, note, say, say_json
 from leat_tui.desk import search as searching
 from leat_tui.desk import slots
@@ -68,13 +68,13 @@ def collect(options: Namespace) -> None:
         print_records(session, slots.collect(session, options.type or "", chan), options)
 
 
-def search(options: Namespace) -> None:
+def search(options: Namespace) -> int:
     with sessions_for(options) as sessions:
         query = parse_query(" ".join(options.query), sessions[0].config.utc)
-        for session in sessions:
-            refresh(session)
+        for session in (usable := refreshed(sessions)):
             found = searching.oldest_first(session, searching.search(session, query))
             print_records(session, found, options, several=len(sessions) > 1)
+    return int(usable != sessions)
 
 
 def export(options: Namespace) -> None:

@@ -1,9 +1,12 @@
 """The operator's desk, as commands."""
 
+import shutil
+import sys
 from argparse import Namespace
+from itertools import groupby
 from typing import Any
 
-from leat_tui.cli.opening import print_records, refresh, sessions_for
+from leat_tui.cli.opening import print_records, refreshed, sessions_for
 from leat_tui.cli.output import note, say, say_json, say_table
 from leat_tui.desk import board
 from leat_tui.desk import digest as digests
@@ -19,19 +22,20 @@ from leat_tui.sync.session import Session
 _ONE_SCREEN = 22
 
 
-def inbox(options: Namespace) -> None:
+def inbox(options: Namespace) -> int:
     if options.action and not options.ids:
         raise UsageError(f"say which: `leat-tui inbox {options.action} ID`")
     with sessions_for(options) as sessions:
-        for session in sessions:
-            refresh(session)
+        usable = refreshed(sessions)
         if options.action:
-            return _change_items(sessions, options)
-        items = sorted((item, at) for at, session in enumerate(sessions) for item in Inbox(session).items())
-        for item, at in items:
-            print_records(sessions[at], [item.n], options, several=len(sessions) > 1)
+            _change_items(usable, options)
+            return 0
+        items = sorted((item, at) for at, session in enumerate(usable) for item in Inbox(session).items())
+        for at, run in groupby(items, key=lambda pair: pair[1]):
+            print_records(usable[at], [item.n for item, _ in run], options, several=len(sessions) > 1)
         if not items and not options.json:
             note("(nothing awaits you)")
+    return int(usable != sessions)
 
 
 def _change_items(sessions: list[Session], options: Namespace) -> None:
@@ -70,29 +74,30 @@ def status(options: Namespace) -> None:
         say(" · ".join(shown) if synced else "not synced yet")
 
 
-def digest(options: Namespace) -> None:
+def digest(options: Namespace) -> int:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
     with sessions_for(options) as sessions:
-        for session in sessions:
-            utc, looked = session.config.utc, digests.last_look(session)
-            since = parse_when(options.since, utc) if options.since else looked or clock.now() - clock.DAY
-            refresh(session)
+        utc = sessions[0].config.utc
+        asked = None if options.since is None else parse_when(options.since, utc)
+        for session in (usable := refreshed(sessions)):
+            since = (digests.last_look(session) or clock.now() - clock.DAY) if asked is None else asked
             facts = digests.digest(session, since)
             if options.json:
                 for fact in facts:
                     say_json({"kind": fact.kind, **fact.details, "text": fact.text, "bus": session.title})
                 continue
             say(f"{safe_line(session.title)} since {clock.full(since, utc)}" + ("" if facts else ": nothing to report"))
-            for kind, shown, rest in digests.sections(facts, _ONE_SCREEN):
+            for kind, shown, rest in digests.sections(facts, _ONE_SCREEN // len(usable)):
                 say(digests.HEADINGS[kind] + (f" ({len(shown)} of {len(shown) + len(rest)})" if rest else ""))
                 for fact in shown:
-                    say("  " + safe_line(fact.text, 118))
+                    say("  " + safe_line(fact.text, max(20, width - 2)))
+    return int(usable != sessions)
 
 
-def who(options: Namespace) -> None:
+def who(options: Namespace) -> int:
     with sessions_for(options) as sessions:
         table = [["NAME", "ROLE", "SENT", "LAST ACTIVE", "LAST 24 H", "NOT RECEIVED", "UNANSWERED", "STATE"]]
-        for session in sessions:
-            refresh(session, thorough=True)
+        for session in (usable := refreshed(sessions, thorough=True)):
             for agent in board.agents(session):
                 if options.json:
                     say_json(_who_json(session, agent))
@@ -105,6 +110,7 @@ def who(options: Namespace) -> None:
                 ])  # fmt: skip
         if not options.json:
             say_table(table) if table[1:] else say("(nobody here yet)")
+    return int(usable != sessions)
 
 
 def _who_json(session: Session, agent: board.Agent) -> dict[str, Any]:

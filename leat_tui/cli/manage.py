@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from leat_tui.buses.directory.discovery import directories_under_root
 from leat_tui.cli.opening import names_of, sessions_for
-from leat_tui.cli.output import ProgressLine, note, say, say_json, say_table
+from leat_tui.cli.output import ProgressLine, note, say, say_json, say_table, warn_of
 from leat_tui.desk.identity import clashes
 from leat_tui.errors import IndexDamaged, LeatError, UsageError
 from leat_tui.render.safe import safe_line
@@ -23,6 +23,7 @@ def init(options: Namespace) -> None:
         raise UsageError("say where: `leat-tui init PATH`")
     setup = Setup()
     target = create_bus(setup, where, options.kind, names_of(options), options.branch)
+    warn_of(setup.notices)
     if options.json:
         say_json({"bus": target.address.label, "kind": target.address.kind})
     else:
@@ -31,6 +32,7 @@ def init(options: Namespace) -> None:
 
 def bus(options: Namespace) -> None:
     setup = Setup()
+    warn_of(setup.notices)
     where = options.where or (options.buses or [""])[0]
     if options.action == "add":
         if not (options.title and where):
@@ -38,6 +40,7 @@ def bus(options: Namespace) -> None:
         if options.title in setup.remembered["buses"]:
             raise LeatError(f"there is already a bus called {options.title}: remove it first")
         setup.save_bus(options.title, setup.target(where, names_of(options), options.branch, options.use_global))
+        warn_of(setup.notices)
     elif options.action == "remove":
         if not options.title:
             raise UsageError("say which: `leat-tui bus remove NAME`")

@@ -7,7 +7,8 @@ from typing import Any
 
 from leat_tui.cli.output import ProgressLine, note, say, say_json, warn, warn_of
 from leat_tui.desk.threads import linked
-from leat_tui.errors import StoreError, Unreachable, UsageError
+from leat_tui.errors import BusError, StoreError, Unreachable, UsageError
+from leat_tui.model import clock
 from leat_tui.model.record import as_json
 from leat_tui.render.plain import as_text
 from leat_tui.store.index import Entry
@@ -16,7 +17,9 @@ from leat_tui.sync.session import Session
 
 
 def names_of(options: Namespace) -> tuple[str, ...]:
-    return tuple(name.strip() for listed in options.names or () for name in listed.split(","))
+    speaker = getattr(options, "speaker", None)
+    given = ([] if speaker is None else [speaker]) + (options.names or [])
+    return tuple(name.strip() for listed in given for name in listed.split(","))
 
 
 def find_targets(setup: Setup, options: Namespace, places: Sequence[str], quiet: bool = False) -> list[Target]:
@@ -80,15 +83,39 @@ def refresh(session: Session, *, thorough: bool = False) -> bool:
     return True
 
 
+def refreshed(sessions: list[Session], *, thorough: bool = False) -> list[Session]:
+    """Those that can be read. Among several, a broken one is reported and hides no other."""
+    usable = []
+    for session in sessions:
+        try:
+            refresh(session, thorough=thorough)
+        except BusError as error:
+            if len(sessions) == 1:
+                raise
+            warn(f"{session.title} is left out: {error}")
+        else:
+            warn_of_ignored(session)
+            usable.append(session)
+    return usable
+
+
 def warn_of_skipped(session: Session) -> None:
     index = session.index
     if counts := index.problem_counts():
         listed = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
         warn(f"lines skipped: {listed} (`leat-tui log --skipped` shows them)")
-    for reason, count in index.memo("ignored", {}).items():
-        warn(f"{count} comment{'s' * (count != 1)} ignored: {reason}")
+    warn_of_ignored(session)
     if warning := index.memo("warning", ""):
         warn(warning)
+
+
+def warn_of_ignored(session: Session, told: dict[str, int] | None = None) -> dict[str, int]:
+    """A wrong phrase must not look like silence. Counts that were `told` already are not repeated."""
+    counts: dict[str, int] = session.index.memo("ignored", {})
+    for reason, count in counts.items():
+        if count != (told or {}).get(reason):
+            warn(f"{count} comment{'s' * (count != 1)} ignored: {reason}")
+    return counts
 
 
 def record_json(session: Session, entry: Entry) -> dict[str, Any]:
@@ -102,6 +129,8 @@ def print_records(session: Session, numbers: Sequence[int], options: Namespace, 
             say_json(record_json(session, entry) | ({"bus": session.title} if several else {}))
         else:
             remarks = [f"on {session.title}"] if several else []
+            if options.command == "inbox":
+                remarks.append(f"waiting {clock.span(clock.now() - min(entry.time or entry.at, entry.at))}")
             if session.dialect.can("receipts") and options.command == "log":
                 remarks.append("✓received" if session.index.received(entry.record) else "·waiting")
             say(as_text(linked(session, entry).record, session.config.utc, "  ".join(remarks)))

@@ -6,7 +6,7 @@ import threading
 from argparse import Namespace
 from contextlib import suppress
 
-from leat_tui.cli.opening import print_records, refresh, session_for, warn_of_skipped
+from leat_tui.cli.opening import print_records, refresh, session_for, warn_of_ignored, warn_of_skipped
 from leat_tui.cli.output import note, say, warn, warn_of
 from leat_tui.desk.identity import clashes
 from leat_tui.desk.reading import delivery, skip_backlog, undelivered
@@ -94,6 +94,7 @@ def monitor(options: Namespace) -> None:
             signal.signal(number, stop)
         worker, failure = Worker(session, changed.set), ""
         session.index.on_damage = lambda: worker.wake(at_once=True)
+        ignored = session.index.memo("ignored", {})
         worker.start()
         try:
             while not stopping.is_set():
@@ -101,6 +102,7 @@ def monitor(options: Namespace) -> None:
                 if _deliver(session, options):
                     worker.wake()
                 warn_of(session.notices)
+                ignored = warn_of_ignored(session, ignored)
                 if worker.status.failure != failure:
                     warn(f"{failure} (still trying)" if (failure := worker.status.failure) else "connected again")
                 if not stopping.is_set():

@@ -3,21 +3,26 @@
 import json
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from leat_tui.buses.directory.attachments import attach, with_pointer
+from leat_tui.buses.protocol import OverBudget
 from leat_tui.cli.opening import refresh, session_for, sessions_for, warn_of_skipped
 from leat_tui.cli.output import ProgressLine, note, say, say_json, warn
 from leat_tui.desk.identity import clashes
 from leat_tui.desk.replies import as_reply, name_asked, reply_address
 from leat_tui.desk.sending import PATIENCE, send_now
 from leat_tui.desk.threads import require_record
-from leat_tui.errors import LeatError, Queued, Unreachable, UsageError
+from leat_tui.errors import BusError, LeatError, Queued, StoreError, Unreachable, UsageError
 from leat_tui.model.draft import Draft
 from leat_tui.model.jsontext import MAX_RECORD_BYTES, TOO_DEEP, TOO_LARGE
+from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.render.safe import gist
 from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
+
+_QUICK_LOOK_BYTES = 5_000_000
 
 
 def _standard_input() -> str:
@@ -75,11 +80,20 @@ def send(options: Namespace) -> None:
             note(f"attached: {copy}")
             text = with_pointer(text, copy)
         ready = drafts(text)
-        if session.dialect.can("presence") and refresh(session):
-            _note_strangers(session, ready)
-        for clash in clashes(session):
-            warn(clash.warning)
+        _warn_before_sending(session, ready)
         _report(session, send_now(session, ready, parent.print if parent else None), options)
+
+
+def _warn_before_sending(session: Session, drafts: list[Draft]) -> None:
+    has_presence = session.dialect.can("presence")
+    if has_presence or session.names != (DEFAULT_NAME,):
+        # Only for the warnings. If the bus can't be read, the send says so.
+        with suppress(BusError, StoreError, OverBudget):
+            session.pull(wait=2, budget=_QUICK_LOOK_BYTES)
+    for clash in clashes(session):
+        warn(clash.warning)
+    if has_presence and session.index.complete:
+        _note_strangers(session, drafts)
 
 
 def _note_strangers(session: Session, drafts: list[Draft]) -> None:
@@ -162,7 +176,7 @@ def _sync_one(session: Session, options: Namespace) -> None:
 
 def outbox(options: Namespace) -> None:
     with session_for(options) as session:
-        if options.action and options.number is None:
+        if options.action and not 0 < (options.number or 0) < 2**63:
             raise UsageError(f"say which: `leat-tui outbox {options.action} NUMBER`")
         if options.action == "retry":
             if not session.outbox.retry(options.number):

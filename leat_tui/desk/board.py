@@ -1,6 +1,8 @@
 """Facts about each agent, and about who talks to whom."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,7 +10,7 @@ from leat_tui.desk.requests import Unanswered, unanswered
 from leat_tui.desk.slots import IS_STATE
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
-from leat_tui.store.index import Entry
+from leat_tui.store.index import Entry, Stream
 from leat_tui.sync.session import Session
 
 SPARK_BARS = 12
@@ -64,9 +66,9 @@ def agents(session: Session) -> list[Agent]:
         )
         agent.state = latest[0] if latest else None
         agent.unreceived = 0 if session.dialect.can("receipts") else None
-    for name, numbers in unreceived(session).items():
+    for name, count in _count_unreceived(session).items():
         if name in found:
-            found[name].unreceived = len(numbers)
+            found[name].unreceived = count
     newest = {nick(agent.name): agent for agent in sorted(found.values(), key=lambda agent: agent.active)}
     for request in unanswered(session, wait=0):
         if owing := found.get(request.to) or newest.get(nick(request.to)):
@@ -76,21 +78,42 @@ def agents(session: Session) -> list[Agent]:
 
 def unreceived(session: Session, reader: str = "") -> dict[str, list[int]]:
     """The records that each name has been sent and has not received."""
-    index = session.index
     waiting: dict[str, list[int]] = {}
-    if not session.dialect.can("receipts"):
-        return {}
-    ranges: dict[tuple[str, str], dict[int, int]] = {}
-    for sender, name, low, high in index.rows("SELECT * FROM receipts"):
-        ranges.setdefault((sender, name), {})[low] = high
-    for stream in index.streams():
-        for name in set(members(stream.conversation)) - {stream.sender}:
-            if reader in ("", name):
-                got = ranges.get((stream.sender, name), {})
-                sql = "SELECT n, seq FROM records INDEXED BY by_stream WHERE stream = ? AND seq > ?"
-                found = index.rows(sql, stream.id, got.get(0, -1))
-                waiting.setdefault(name, []).extend(n for n, seq in found if seq not in got)
+    for name, stream, mark, got in _backlogs(session, reader):
+        sql = "SELECT n, seq FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ?"
+        waiting.setdefault(name, []).extend(n for n, seq in session.index.rows(sql, stream.id, mark) if seq not in got)
     return waiting
+
+
+def _count_unreceived(session: Session) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for name, stream, mark, got in _backlogs(session, ""):
+        sql = "SELECT count(*) FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ?"
+        counts[name] += (session.index.value(sql, stream.id, mark) if mark else stream.records) - len(got)
+    return counts
+
+
+def _backlogs(session: Session, reader: str) -> Iterator[tuple[str, Stream, int, set[int]]]:
+    """(addressee, stream, the mark that their cursor is at, each later seq that has a receipt of its own)."""
+    index = session.index
+    if not session.dialect.can("receipts"):
+        return
+    cursors: dict[tuple[str, str], int] = {}
+    singles: dict[tuple[str, str], set[int]] = {}
+    for sender, name, low, high in index.rows("SELECT * FROM receipts"):
+        if low:
+            singles.setdefault((sender, name), set()).add(low)
+        else:
+            cursors[sender, name] = high
+    # From the end, so that the cost is that of the backlog and not of the history.
+    sql = "SELECT mark FROM records INDEXED BY by_stream WHERE stream = ? AND seq <= ? ORDER BY mark DESC LIMIT 1"
+    for stream in index.streams():
+        for name in members(stream.conversation):
+            if name != stream.sender and reader in ("", name):
+                high = cursors.get((stream.sender, name))
+                mark = (index.value(sql, stream.id, high) or 0) if high else 0
+                if mark < stream.last_mark:
+                    yield name, stream, mark, singles.get((stream.sender, name), set())
 
 
 def traffic(session: Session, since: float | None) -> dict[tuple[str, str], int]:

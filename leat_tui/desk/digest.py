@@ -105,7 +105,7 @@ def _state_changes(session: Session, start: int) -> Iterator[Fact]:
 
 
 def _comings_and_goings(session: Session, since: float, start: int) -> Iterator[Fact]:
-    """Falling silent is writing nothing for twice the wait while others carried on."""
+    """Falling silent is writing nothing for twice the wait, even when the whole team did so at once."""
     index = session.index
     spans: dict[str, tuple[int, int, float, str]] = {}
     for name, last_n, last_at in index.rows(
@@ -114,8 +114,7 @@ def _comings_and_goings(session: Session, since: float, start: int) -> Iterator[
         first_n = index.value("SELECT min(n) FROM records WHERE sender = ?", name)
         known = spans.get(nick(name), (first_n, last_n, last_at, name))
         newest = known if known[1] > last_n else (first_n, last_n, last_at, name)
-        spans[nick(name)] = (min(known[0], first_n), *newest[1:])
-    bus_last = max((span[2] for span in spans.values()), default=0)
+        spans[nick(name)] = (min(known[0], first_n), newest[1], newest[2], newest[3])
     quiet = 2 * session.config.wait
     others = sorted(span for span in spans.values() if span[3] not in session.names)
     for first_n, _, _, name in others:
@@ -123,7 +122,7 @@ def _comings_and_goings(session: Session, since: float, start: int) -> Iterator[
             at = index.value("SELECT at FROM records WHERE n = ?", first_n)
             yield Fact("appeared", f"{name} first wrote {clock.ago(at)}", [first_n], {"agent": name})
     for _, last_n, last_at, name in others:
-        if since - quiet <= last_at <= bus_last - quiet:
+        if since - quiet <= last_at <= clock.now() - quiet:
             text = f"{name}: nothing for {clock.span(clock.now() - last_at)}"
             yield Fact("silent", text, [last_n], {"agent": name, "last": clock.stamp(last_at)})
 

@@ -23,6 +23,15 @@ class Item(NamedTuple):
     is_dm: bool
 
 
+class _Mine(NamedTuple):
+    """A message under one of my names."""
+
+    time: float
+    id: str
+    to: str
+    parent: str
+
+
 class Inbox:
     """Reads each record once, so that keeping one of these makes the next look cheap."""
 
@@ -30,34 +39,48 @@ class Inbox:
         self._session = session
         self._built_from: object = None
         self._last_n = 0
-        # In arrival order: an item, or (n, record id, recipient, parent) for a message of mine.
-        self._events: list[Item | tuple[int, str, str, str]] = []
+        # In arrival order.
+        self._events: list[Item | _Mine] = []
         self._by_id: dict[str, int] = {}
 
     def items(self, *, snoozed: bool = False) -> list[Item]:
         """The open items. `snoozed` adds those that are hidden for now."""
         self._catch_up()
         session, now = self._session, clock.now()
-        set_aside: dict[int, float | None] = dict(session.state.rows("SELECT item, until FROM inbox"))
+        aside: dict[int, float] = dict(session.state.rows("SELECT item, coalesce(until, 0) FROM inbox"))
+        done = sorted(((-until, item) for item, until in aside.items() if until <= 0), reverse=True)
         answers = session.outbox.answers()
-        decided = {record_id for record_id, _ in answers}
-        closed = {item for _, item in answers} | {item for item, until in set_aside.items() if until is DONE}
-        # A reply counts wherever the clocks have sorted it.
-        closed.update(self._by_id.get(e[3], 0) for e in self._events if not isinstance(e, Item) and e[3])
-        replied_at = {self._by_id.get(e[3]): e[0] for e in self._events if not isinstance(e, Item) and e[3]}
-        waiting: dict[str, list[Item]] = {}
+        closed = {item for _, item in answers} | {item for _, item in done}
+        found = self._replay(dict.fromkeys(session.outbox.links(), 0) | dict(answers), done)
+        return sorted(one for one in found if one.print not in closed and (snoozed or aside.get(one.print, 0) <= now))
+
+    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> list[Item]:
+        """What my messages leave open. A plain DM counts against the items that were open when it was written.
+
+        `judged` has the item that each message sent from here clears. `done` is (time, item), latest first.
+        """
+        waiting: dict[str, dict[int, Item]] = {}
+        # Where each item waits, or None once it is cleared, which a wrong clock can put before its arrival.
+        places: dict[int, dict[int, Item] | None] = {}
+
+        def clear(item: int) -> None:
+            if place := places.get(item):
+                del place[item]
+            places[item] = None
+
         for event in self._events:
             if isinstance(event, Item):
-                if event.print not in closed or replied_at.get(event.print, 0) > event.n:
-                    waiting.setdefault(nick(event.sender), []).append(event)
-            elif event[2] and not event[3] and event[1] not in decided:
-                # A plain DM written elsewhere. One sent from here was judged when it was sent.
-                theirs = waiting.get(nick(event[2]), [])
-                theirs[:] = [item for item in theirs if replied_at.get(item.print, event[0]) >= event[0]]
-                if len(theirs) == 1:
-                    theirs.clear()
-        found = [item for theirs in waiting.values() for item in theirs if item.print not in closed]
-        return sorted(item for item in found if snoozed or (set_aside.get(item.print) or 0) <= now)
+                if event.print not in places:
+                    place = places[event.print] = waiting.setdefault(nick(event.sender), {})
+                    place[event.print] = event
+            elif event.parent or event.id in judged:
+                clear(self._by_id.get(event.parent) or judged.get(event.id, 0))
+            elif event.to:
+                while done and done[-1][0] <= event.time:
+                    clear(done.pop()[1])
+                if len(theirs := waiting.get(nick(event.to), {})) == 1:
+                    clear(next(iter(theirs)))
+        return [item for theirs in waiting.values() for item in theirs.values()]
 
     def _catch_up(self) -> None:
         index, names = self._session.index, self._session.names
@@ -71,7 +94,8 @@ class Inbox:
             "SELECT n FROM records INDEXED BY by_stream WHERE stream IN (SELECT value FROM json_each(?)) AND n > ?"
         )
         found = index.rows(
-            "SELECT n, print, sender, recipient, id, alias, parent, priority, min(coalesce(time, at), at), first "
+            "SELECT n, print, sender, recipient, id, coalesce(alias, ''), parent, priority, "
+            "min(coalesce(time, at), at), first "
             f"FROM records WHERE n IN ({mentioning} UNION {in_streams}) AND n <= ? AND type IS NULL ORDER BY n",
             *names,
             self._last_n,
@@ -81,10 +105,11 @@ class Inbox:
         )
         for n, print_, sender, to, record_id, alias, parent, priority, since, first in found:
             if sender in names:
-                self._events.append((n, record_id, to or "", parent or ""))
+                self._events.append(_Mine(since, record_id, to or "", parent or ""))
             elif to in names or not self._is_copy_of_item(n, first):
                 self._events.append(Item(-priority, since, n, print_, sender, to in names))
-                self._by_id.update((name, print_) for name in (record_id, alias) if name)
+                self._by_id[record_id] = self._by_id[alias] = print_
+        self._by_id.pop("", None)
         self._last_n = last
 
     def _is_copy_of_item(self, n: int, first: int | None) -> bool:
@@ -102,7 +127,8 @@ class Inbox:
 
 
 def set_aside(session: Session, item: int, until: float | None) -> None:
-    session.state.rows("INSERT OR REPLACE INTO inbox VALUES (?, ?)", item, until)
+    """Done is stored as minus the time, since what a plain DM clears depends on which came first."""
+    session.state.rows("INSERT OR REPLACE INTO inbox VALUES (?, ?)", item, -clock.now() if until is None else until)
 
 
 def reopen(session: Session, item: int) -> None:

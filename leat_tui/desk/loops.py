@@ -1,21 +1,23 @@
 """Agents that answer each other in circles."""
 
-import re
-from collections import Counter
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
-from leat_tui.model.names import nick
+from leat_tui.model import clock
+from leat_tui.model.likeness import Gist
+from leat_tui.model.names import mentions, parties
 from leat_tui.sync.session import Session
 
 ROUNDS = 3
-_LONGEST_RING = 8
-_ALIKE = 0.8
-_SHORT = 40
 # Longer than this between two repeats, and it is a habit rather than a loop.
-_LONGEST_PAUSE = 2 * 3600
-_WORD = re.compile(r"\w+")
-_COUNTER = re.compile(r"(?:#|\(|\b(?:attempt|try|retry|round|turn) )\d+|\d+:\d\d(?::\d\d)?")
+_LONGEST_PAUSE = 2 * clock.HOUR
+_WORST_SKEW = 2 * clock.HOUR
+# An agent in a loop may take turns among a few phrases.
+_PHRASES = 3
+_BATCH = 5000
 
 
 class Loop(NamedTuple):
@@ -24,91 +26,143 @@ class Loop(NamedTuple):
     numbers: list[int]
 
 
-class _Run(NamedTuple):
-    """Near-identical messages, one after another, from one agent to another."""
-
-    numbers: list[int]
-    names: set[str]
-
-
-def _words(text: str) -> list[str]:
-    """Counters and times of day don't make a message new. Other numbers do: `PR 12`, `PR 13` is progress."""
-    return _WORD.findall(_COUNTER.sub(" ", text[:1000]))
+@dataclass(slots=True)
+class _Message:
+    n: int
+    time: float
+    sender: str
+    # Empty, or near-identical to one of its neighbours from the same agent to the same agent.
+    idle: bool
 
 
-def _alike(one: list[str], other: list[str]) -> bool:
-    if one == other:
-        return True
-    differing = set(one) ^ set(other)
-    if len(differing) > 4 or any(char.isdigit() for word in differing for char in word):
-        return False
-    shared = sum((Counter(one) & Counter(other)).values())
-    return 2 * shared >= _ALIKE * (len(one) + len(other)) and _is_padding(one, other)
+@dataclass(eq=False)
+class _Run:
+    """Idle messages from one agent to another, with no news between them."""
 
+    sender: str
+    to: str
+    messages: list[_Message]
 
-def _is_padding(one: list[str], other: list[str]) -> bool:
-    """Words were added or dropped. A word swapped for another, such as a file's name, is news."""
-    return set(one) <= set(other) or set(other) <= set(one) or min(len(one), len(other)) > _SHORT
+    def is_near(self, other: "_Run") -> bool:
+        mine, theirs = self.messages, other.messages
+        return mine[0].time - _WORST_SKEW <= theirs[-1].time and theirs[0].time - _WORST_SKEW <= mine[-1].time
 
 
 def loops(session: Session, from_n: int) -> list[Loop]:
-    runs: dict[tuple[str, str], list[_Run]] = {}
-    current: dict[tuple[str, str], tuple[list[str], float, _Run]] = {}
-    nicks: dict[str, str] = {}
-    for n, sender, to, at, text in session.index.rows(
-        "SELECT r.n, r.sender, r.recipient, r.at, substr(w.text, 1, 1000) FROM records r CROSS JOIN words w ON w.n = r.n "
-        "WHERE r.n >= ? AND r.recipient IS NOT NULL AND r.type IS NULL ORDER BY r.n",
-        from_n,
-    ):
-        for name in (sender, to):
-            if name not in nicks:
-                nicks[name] = nick(name)
-        edge, words = (nicks[sender], nicks[to]), _words(text)
-        before = current.get(edge)
-        if before and at - before[1] <= _LONGEST_PAUSE and (not words or not before[0] or _alike(before[0], words)):
-            run = before[2]
-            words = words or before[0]
-        else:
-            run = _Run([], set())
-        run.numbers.append(n)
-        run.names.add(sender)
-        current[edge] = words, at, run
-        if len(run.numbers) == ROUNDS and edge[0] != edge[1]:
-            runs.setdefault(edge, []).append(run)
+    """Once for each pair or ring. A way round whose every hop is part of another loop is no new one."""
+    onward: dict[str, dict[str, list[_Run]]] = {}
+    runs = list(_runs(session, from_n))
+    for run in runs:
+        onward.setdefault(run.sender, {}).setdefault(run.to, []).append(run)
     found: dict[frozenset[str], Loop] = {}
-    for ring in _rings(runs):
-        edges = [runs[edge] for edge in zip(ring, [*ring[1:], ring[0]], strict=True)]
-        rounds, numbers = _rounds([sorted(n for run in edge for n in run.numbers) for edge in edges])
-        if rounds >= ROUNDS:
-            names = [{name for run in edge for name in run.names} for edge in edges]
-            agents = [next(iter(one)) if len(one) == 1 else agent for agent, one in zip(ring, names, strict=True)]
-            found.setdefault(frozenset(ring), Loop(agents, rounds, numbers))
+    explained: set[_Run] = set()
+
+    def consider(ring: list[_Run]) -> None:
+        if (rounds := _rounds(ring)) >= ROUNDS:
+            explained.update(ring)
+            first = min(range(len(ring)), key=lambda hop: ring[hop].sender)
+            agents = frozenset(run.sender for run in ring)
+            known = found.get(agents) or Loop([_name(run) for run in ring[first:] + ring[:first]], 0, [])
+            numbers = {*known.numbers, *(message.n for run in ring for message in run.messages)}
+            found[agents] = Loop(known.agents, max(known.rounds, rounds), sorted(numbers))
+
+    for run in runs:
+        for back in onward.get(run.to, {}).get(run.sender, ()):
+            if run.sender < run.to and run.is_near(back):
+                consider([run, back])
+    for run in runs:
+        if run not in explained and (ring := _shortest_ring(run, onward)):
+            consider(ring)
     return list(found.values())
 
 
-def _rings(edges: dict[tuple[str, str], list[_Run]]) -> Iterator[list[str]]:
-    """Each ring once, starting from its first name. Short ones come first, and the search is bounded."""
-    onward: dict[str, list[str]] = {}
-    for sender, to in edges:
-        onward.setdefault(sender, []).append(to)
-    paths = [[name] for name in sorted(onward)]
-    for _ in range(_LONGEST_RING):
-        yield from (path for path in paths if (path[-1], path[0]) in edges)
-        # Where two already loop by themselves, a longer way round through them is not another loop.
-        paths = [
-            [*path, to]
-            for path in paths[:2000]
-            for to in onward.get(path[-1], ())
-            if to > path[0] and to not in path and (len(path) < 2 or (path[1], path[0]) not in edges)
-        ]
+def _addressed(session: Session, from_n: int) -> Iterator[tuple[int, float, str, str, str]]:
+    """A channel post is addressed to the author it replies to, or else to the one name it mentions."""
+    index = session.index
+    authors = {name.casefold(): name for (name,) in index.rows("SELECT DISTINCT sender FROM streams")}
+    for start in range(from_n, index.last_n + 1, _BATCH):
+        for n, time, sender, to, text in index.rows(
+            "SELECT r.n, coalesce(r.time, r.at), r.sender, coalesce(r.recipient, CASE WHEN r.parent IS NOT NULL THEN "
+            "(SELECT sender FROM records WHERE id = r.parent OR alias = r.parent) END), substr(w.text, 1, 20000) "
+            "FROM records r CROSS JOIN words w ON w.n = r.n WHERE r.n >= ? AND r.n < ? AND r.type IS NULL ORDER BY r.n",
+            start,
+            start + _BATCH,
+        ):
+            if not to and len(named := mentions(text)) == 1:
+                to = authors.get(named.pop())
+            if to and to != sender:
+                yield n, time, sender, to, text
 
 
-def _rounds(edges: list[list[int]]) -> tuple[int, list[int]]:
-    """How often the ring was gone round: each time that every hop has been used again."""
-    hops = sorted((n, hop) for hop, numbers in enumerate(edges) for n in numbers)
-    rounds, used = 0, set()
-    for _, hop in hops:
+def _runs(session: Session, from_n: int) -> Iterator[_Run]:
+    hops: dict[tuple[str, str], tuple[list[_Message], deque[tuple[_Message, Gist]]]] = {}
+    for n, time, sender, to, text in _addressed(session, from_n):
+        if (hop := parties(sender, to)) not in hops:
+            hops[hop] = [], deque(maxlen=_PHRASES)
+        messages, recent = hops[hop]
+        gist = Gist(text)
+        message = _Message(n, time, sender, idle=not gist.words)
+        for earlier, said in reversed(recent):
+            if time - earlier.time > _LONGEST_PAUSE:
+                break
+            if not (earlier.idle and message.idle) and gist.is_like(said):
+                earlier.idle = message.idle = True
+        messages.append(message)
+        recent.append((message, gist))
+    for (sender, to), (messages, _) in hops.items():
+        for idle, group in groupby(messages, key=lambda message: message.idle):
+            if idle:
+                yield from (_Run(sender, to, part) for part in _without_pauses(list(group)) if len(part) >= ROUNDS)
+
+
+def _without_pauses(messages: list[_Message]) -> Iterator[list[_Message]]:
+    start = 0
+    for end in range(1, len(messages)):
+        if messages[end].time - messages[end - 1].time > _LONGEST_PAUSE:
+            yield messages[start:end]
+            start = end
+    yield messages[start:]
+
+
+def _shortest_ring(first: _Run, onward: dict[str, dict[str, list[_Run]]]) -> list[_Run]:
+    """Of three agents or more, through runs that keep step with `first`."""
+    paths, reached = deque([[first]]), {first.to}
+    while paths:
+        path = paths.popleft()
+        for to, runs in onward.get(path[-1].to, {}).items():
+            if to in reached or (to == first.sender and len(path) == 1):
+                continue
+            if run := next((one for one in runs if one.is_near(first) and _rounds([first, one]) >= ROUNDS), None):
+                if to == first.sender:
+                    return [*path, run]
+                reached.add(to)
+                paths.append([*path, run])
+    return []
+
+
+def _rounds(ring: list[_Run]) -> int:
+    """In order of arrival, or with the runs' starts lined up, since a wrong clock sorts one run before another."""
+    by_arrival = [(message.n, hop) for hop, run in enumerate(ring) for message in run.messages]
+    lined_up = [
+        (message.time - run.messages[0].time, place, hop)
+        for hop, run in enumerate(ring)
+        for place, message in enumerate(run.messages)
+    ]
+    orders = [hop for _, hop in sorted(by_arrival)], [hop for _, _, hop in sorted(lined_up)]
+    return max(_laps(order, len(ring)) for order in orders)
+
+
+def _laps(hops: list[int], size: int) -> int:
+    """How many times every hop has been used again."""
+    laps, used = 0, set()
+    for hop in hops:
         used.add(hop)
-        if len(used) == len(edges):
-            rounds, used = rounds + 1, set()
-    return rounds, [n for n, _ in hops]
+        if len(used) == size:
+            laps, used = laps + 1, set()
+    return laps
+
+
+def _name(run: _Run) -> str:
+    """The exact name, unless the agent restarted on the way."""
+    names = {message.sender for message in run.messages}
+    return names.pop() if len(names) == 1 else run.sender

@@ -37,7 +37,7 @@ def as_reply(session: Session, drafts: list[Draft], parent: Record) -> list[Draf
     tag = " ".join(parent.tag.splitlines())
     drafts = [replace(draft, reply_to=link, tag=draft.tag or tag) for draft in drafts]
     answer, lead = drafts[0], session.config.lead
-    if reports_to_lead(session, answer.sender, parent) and all(draft.to != lead for draft in drafts):
+    if reports_to_lead(session, answer.sender, parent) and all(lead not in (one.to, nick(one.to)) for one in drafts):
         report = f"{parent.sender} asked:\n{parent.text}\n\nThe human answered:\n{answer.text}"
         drafts.append(Draft(answer.sender, to=lead, text=report, tag=answer.tag))
     return drafts

@@ -4,20 +4,21 @@ import re
 
 _QUOTED = re.compile(r"```.*?```|`[^`\n]*`|https?://\S*[^\s?]|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _QUESTION = re.compile(r"(?<![$?])\?+(?![\w=.\[])|[？؟]")
-_REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|let me know|please(?! note| ignore| find))\b")
+_REQUEST = re.compile(
+    r"\b(?:(?:can|could|would|will) you|please(?! note| ignore| disregard| find| see| let me know)|pls|plz"
+    # "Let me know if you need anything" is how agents say goodbye.
+    r"|let me know(?! if (?:you(?: need| have| want|'d like| would like)|there(?:'s| is| are) any|anything|i can))"
+    r"|(?:i|we) need your?|(?:waiting (?:for|on)|awaiting) your?)\b"
+)
+_HINTS = ("?", "please", " you", "me know", "pls", "plz", "？", "؟")
+_ENDS = 4000
 
 
 def asks(text: str) -> bool:
-    lowered = text[:4000].lower() + text[4000:][-4000:]
-    # Most messages hold none of these, and plain searches are far quicker than the patterns.
-    if not (
-        "?" in lowered
-        or "please" in lowered
-        or " you" in lowered
-        or "me know" in lowered
-        or "？" in lowered
-        or "؟" in lowered
-    ):
-        return False
-    prose = _QUOTED.sub("", lowered)
-    return bool(_QUESTION.search(prose) or _REQUEST.search(prose))
+    lowered = (text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}_{text[-_ENDS:]}").lower()
+    # Most messages hold no hint, and plain searches are far quicker than the patterns.
+    for hint in _HINTS:
+        if hint in lowered:
+            prose = _QUOTED.sub("", lowered)
+            return bool(_QUESTION.search(prose) or _REQUEST.search(prose))
+    return False

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-_YEAR_9000 = 221_845_392_000
+YEAR_9000 = 221_845_392_000
 
 
 def now() -> float:
@@ -18,7 +18,7 @@ def parse_stamp(text: str) -> float | None:
     except ValueError:
         return None
     seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return seconds if 0 <= seconds < _YEAR_9000 else None
+    return seconds if 0 <= seconds < YEAR_9000 else None
 
 
 def stamp(seconds: float, precision: str = "seconds") -> str:

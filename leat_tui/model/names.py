@@ -1,6 +1,7 @@
 """Names of authors and channels, and the keys of conversations."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from leat_tui.errors import UsageError
@@ -26,10 +27,17 @@ def check_name(text: str, what: str = "name") -> str:
     return text
 
 
+@lru_cache(maxsize=4096)
 def nick(name: str) -> str:
     """What stays the same when an agent restarts: `web` for `web-41873`."""
     match = _RESTART.fullmatch(name)
     return match[1] if match else name
+
+
+def parties(sender: str, to: str) -> tuple[str, str]:
+    """Who is talking to whom, across restarts. Two with one nick that write to each other are two agents."""
+    one, other = nick(sender), nick(to)
+    return (sender, to) if one == other else (one, other)
 
 
 def mentions(text: str) -> set[str]:
@@ -47,7 +55,8 @@ def dm_key(one: str, other: str) -> str:
 
 def members(conversation: str) -> tuple[str, ...]:
     """The two ends of a DM. Empty for any other conversation."""
-    return tuple(map(unquote, conversation[1:].split(","))) if conversation.startswith("@") else ()
+    ends = conversation[1:].split(",") if conversation.startswith("@") else []
+    return tuple(map(unquote, ends) if "%" in conversation else ends)
 
 
 def conversation_key(sender: str, to: str, chan: str) -> str:

@@ -29,7 +29,7 @@ class Query:
 def fold(text: str) -> str:
     """The form in which text is compared: no case, one spelling for each accent, no NUL."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("İ", "i")
+        text = unicodedata.normalize("NFKC", text).replace("İ", "i").replace("ı", "i")
     return text.casefold().replace("\0", "␀")
 
 

@@ -42,7 +42,7 @@ def parse_when(typed: str, utc: bool = False) -> float:
     if length is not None:
         return max(0, now - length)
     try:
-        return max(0, _moment(text, clock.shown(now, utc), utc).timestamp())
+        return min(max(0, _moment(text, clock.shown(now, utc), utc).timestamp()), clock.YEAR_9000)
     except (ValueError, OverflowError):
         raise UsageError(
             f"{typed[:100]!r} is not a time: try 14:30, yesterday, 2h, monday 9am or 2026-07-01 (year first)"
@@ -65,7 +65,9 @@ def _moment(text: str, now: datetime, utc: bool) -> datetime:
         hour = hour % 12 + (12 if match[4] == "pm" else 0)
     of_day = time(hour, int(match[2] or 0), int(match[3] or 0))
     day = text[: match.start()] or ("today" if of_day <= now.time() else "yesterday")
-    return datetime.combine(_day(day, now.date()), of_day, zone)
+    # On Monday at eight, `monday 9am` was a week ago.
+    not_yet = of_day > now.time() and day in (weekday := _WEEKDAYS[now.weekday()], weekday[:3])
+    return datetime.combine(_day(day, now.date()) - timedelta(weeks=not_yet), of_day, zone)
 
 
 def _day(text: str, today: date) -> date:

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from leat_tui.errors import LeatError
+from leat_tui.model.clock import DAY
 from leat_tui.model.names import DEFAULT_NAME, is_name
 from leat_tui.model.when import parse_length
 from leat_tui.settings.home import Home
@@ -71,13 +73,16 @@ def _names(value: Any) -> tuple[str, ...]:
 
 def _length(value: Any) -> float:
     seconds = parse_length(value.lower()) if isinstance(value, str) else None
-    if not seconds:
-        raise ValueError('a length of time, such as "5s", "30m" or "2h"')
+    if not seconds or seconds > 365 * DAY:
+        raise ValueError('a length of time up to a year, such as "5s", "30m" or "2h"')
     return seconds
 
 
 def _command(value: Any) -> tuple[str, ...]:
-    words = shlex.split(value) if isinstance(value, str) else value
+    words = value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            words = shlex.split(value)
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise ValueError('a list such as ["program", "argument"]')
     return tuple(words)
@@ -128,7 +133,7 @@ def load_config(home: Home) -> Config:
         try:
             setattr(config, "names" if name == "name" else name.rpartition(".")[2], _SETTINGS[name](value))
         except ValueError as wanted:
-            problem = f"{path}: {name} is {value!r}, but must be {wanted}"
+            problem = f"{path}: {name} is {value!r:.200}, but must be {wanted}"
             if name == "name":
                 raise LeatError(problem) from None
             config.problems.append(problem)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from leat_tui.disk import locked, write_atomically
@@ -32,7 +33,13 @@ def _misshapen(data: dict[str, Any]) -> bool:
         if inner and not all(isinstance(one, inner) for one in held):
             return True
     named = [*data.get("last", []), *data.get("buses", {}).values()]
-    return not all(isinstance(bus.get("bus"), str) for bus in named)
+    return not all(map(_is_bus, named))
+
+
+def _is_bus(bus: dict[str, Any]) -> bool:
+    names = bus.get("names", [])
+    texts = [bus.get("bus"), bus.get("branch", ""), bus.get("title", "")]
+    return isinstance(names, list) and all(isinstance(text, str) for text in texts + names)
 
 
 class Remembered:
@@ -62,7 +69,8 @@ class Remembered:
                 raise BrokenToml(f"{self._path} has an entry of the wrong kind")
         except BrokenToml as error:
             aside = self._path.with_name(f"{self._path.name}.damaged-{time.time_ns()}")
-            self._path.rename(aside)
+            with suppress(FileNotFoundError):  # Another window has just done the same.
+                self._path.rename(aside)
             self.notices.append(f"{error}. The damaged file was set aside as {aside.name}")
             return {}
         return data

@@ -67,7 +67,7 @@ def read_attachment(bus: Path, pointer: str) -> tuple[Path, str]:
         if not path.is_relative_to(folder):
             raise LeatError(f"not opened: {pointer} is outside {folder}")
         # Without waiting, in case it is a pipe.
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise LeatError(f"not opened: {pointer} is not a plain file")

@@ -35,7 +35,9 @@ class DirectoryBus(Bus):
     def pull(self, request: Request) -> Pull:
         self._check_there()
         presence: dict[str, list[float | bool]] = {}
-        pull, lanes = Pull({"presence": presence}), {}
+        cursors: dict[str, int] = {}
+        before: dict[str, int] = request.memo.get("cursors", {})
+        pull, lanes = Pull({"presence": presence, "cursors": cursors}), {}
         for entry in os.scandir(self._root):
             name = entry.name
             with suppress(FileNotFoundError):
@@ -49,8 +51,14 @@ class DirectoryBus(Bus):
                     presence.setdefault(role, [0, True])
                 elif name.startswith("cursor.") and ".from-" in name:
                     reader, _, sender = name.removeprefix("cursor.").partition(".from-")
-                    pull.receipts.append(Receipt(sender, reader, 0, self._cursor(entry)))
-        pull_files(pull, self._root, lanes, request)
+                    cursors[name] = self._cursor(entry) or before.get(name, 0)
+                    pull.receipts.append(Receipt(sender, reader, 0, cursors[name]))
+        for name in before.keys() - cursors.keys():
+            if (self._root / name).is_file():  # It was being replaced during the listing.
+                cursors[name] = before[name]
+        # A cursor goes back only when the bus was emptied. Its old receipts would swallow the new seq 1, 2, 3.
+        pull.afresh = any(cursors.get(name, 0) < seq for name, seq in before.items())
+        pull_files(pull, self._root, lanes, request._replace(lanes={}) if pull.afresh else request)
         return pull
 
     def _cursor(self, entry: os.DirEntry[str]) -> int:
@@ -121,8 +129,8 @@ class DirectoryBus(Bus):
 def _number_in(path: Path) -> int:
     """0 for a file that is missing, or empty because it is being rewritten."""
     try:
-        with path.open("rb") as file:
-            return integer(int(file.read(40).decode("utf-8-sig"))) or 0
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            return integer(int((file.read(40) or b"").decode("utf-8-sig"))) or 0
     except (OSError, ValueError):
         return 0
 

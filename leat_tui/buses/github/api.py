@@ -52,7 +52,7 @@ class Api:
     def request(self, method: str, path: str, body: Any = None, etag: str = "") -> Reply:
         url = self._server + path if path.startswith("/") else path
         if urlsplit(url)[:2] != urlsplit(self._server)[:2]:
-            raise NoAccess(f"GitHub pointed to another host, {urlsplit(url).netloc}, which won't get the token")
+            raise NoAccess(self._hide(f"GitHub pointed to another host, {urlsplit(url).netloc}, which gets no token"))
         start, length = self._notes.get("rate limit", (0, 0))
         if start <= clock.now() < start + length:
             raise _rate_limited(start + length - clock.now())
@@ -77,6 +77,12 @@ class Api:
         following = re.search(r'<([^>]+)>\s*;\s*rel="next"', reply.headers.get("Link", ""))
         return Reply(found, reply.headers.get("ETag", etag), urljoin(url, following[1]) if following else "")
 
+    def one(self, method: str, path: str, body: Any = None, numbered_by: str = "") -> dict[str, Any]:
+        found = self.request(method, path, body).json
+        if not isinstance(found, dict) or (numbered_by and type(found.get(numbered_by)) is not int):
+            raise Unreachable(f"the reply from {self._server} is not what GitHub would send")
+        return found
+
     def pages(self, path: str, etags: dict[str, Any] | None = None) -> Iterator[list[dict[str, Any]]]:
         """The pages that changed. `etags` says what was seen last time, and is brought up to date."""
         etags = {} if etags is None else etags
@@ -91,6 +97,7 @@ class Api:
                     raise Unreachable(f"the reply from {self._server} is not the list that was asked for")
                 following, full = reply.next_url, len(reply.json) >= PAGE
                 yield [item for item in reply.json if isinstance(item, dict)]
+            following = reply.next_url or following
             etags[url] = [reply.etag, following, full]
             url = following
 

@@ -51,7 +51,10 @@ class GitHubBus(Bus):
             ) from None
 
     def _comments(self, issue: str, since: str, etags: dict[str, Any] | None = None) -> list[dict[str, Any]]:
-        path = f"{issue}/comments?per_page={PAGE}" + (f"&since={quote(since)}" if since else "")
+        path = f"{issue}/comments?per_page={PAGE}"
+        if moment := clock.parse_stamp(since):
+            # `since` means "after", and times are whole seconds: a comment in the same second must still come.
+            path += f"&since={quote(clock.stamp(moment - 1))}"
         found = {integer(one.get("id")): one for page in self._api.pages(path, etags) for one in page}
         return [found[number] for number in sorted(filter(None, found))]
 
@@ -103,8 +106,8 @@ class GitHubBus(Bus):
     def _forgery_warning(self, issue: str) -> str:
         if not self._seal:
             with suppress(NotFound):
-                public = not self._api.request("GET", f"/repos/{self._repository}").json.get("private")
-                if public and not self._api.request("GET", issue).json.get("locked"):
+                public = not self._api.one("GET", f"/repos/{self._repository}").get("private")
+                if public and not self._api.one("GET", issue).get("locked"):
                     return (
                         f"anyone can forge messages here: {self._repository} is public, "
                         "and the issue is neither locked nor sealed"
@@ -132,7 +135,7 @@ class GitHubBus(Bus):
             claim = {**claim, "texts": sorted({*claim["texts"], _digest(text)})}
             journal.claim([post], [{**claim, "at": clock.now()}])
             try:
-                made = self._api.request("POST", f"{issue}/comments", {"body": text}).json
+                made = self._api.one("POST", f"{issue}/comments", {"body": text}, "id")
             except (NoAccess, RateLimited, Refused):
                 journal.release([post])
                 raise
@@ -164,7 +167,7 @@ class GitHubBus(Bus):
 
     def check_writable(self, create: bool = False) -> str:
         with self._issue(create) as issue:
-            locked = self._api.request("GET", issue).json.get("locked")
+            locked = self._api.one("GET", issue).get("locked")
         facts = [f"issue #{issue.rpartition('/')[2]}", "sealed" if find_phrase() else "not sealed"]
         return ", ".join(facts + (["locked, so only collaborators can post"] if locked else []))
 

@@ -21,13 +21,14 @@ def find_issue(api: Api, context: Context, create: bool) -> int:
     repository = context.address.location
     if known := context.address.part or context.notes.get("issue"):
         return int(known)
-    numbers = _titled(api, repository)
+    # One that we made counts even while the list lacks it.
+    numbers: list[int] = _titled(api, repository) + context.notes.get("issues made", [])
     if not numbers:
         if not create:
             raise NoIssue(f"{repository} has no issue titled {TITLE}: `init` or the first message creates it")
-        made = api.request("POST", f"/repos/{repository}/issues", {"title": TITLE, "body": _DESCRIPTION})
-        numbers = [made.json["number"]]
-        context.notes.set("issue", numbers[0])
+        made = api.one("POST", f"/repos/{repository}/issues", {"title": TITLE, "body": _DESCRIPTION}, "number")
+        numbers = [made["number"]]
+        context.notes.set("issues made", numbers)
         # Someone else may have made one at the same moment. The list lags, and the lowest number wins.
         for _ in range(3):
             time.sleep(min(1, context.config.timeout / 15))

@@ -1,0 +1,93 @@
+from leat_tui.desk import board
+from leat_tui.desk.digest import HEADINGS, digest, note_look
+from leat_tui.model import clock
+from tests.agentbus.folder import Folder
+from tests.cli.running import run, session_on
+
+
+def test_urgent_messages_and_busy_threads_of_the_period(night):
+    night.say(900, "a", "#ops", "yesterday's fire", priority="urgent", thread_id="old")
+    night.say(50, "a", "#ops", "merely high", priority="high", thread_id="quiet")
+    fire = night.say(40, "a", "b", "fire", priority="urgent")
+    for turn, tag in enumerate("xxxyyyy"):
+        night.say(30 - turn, "ab"[turn % 2], "#ops", f"step {turn}", thread_id=tag)
+    assert [row["id"] for row in night.facts("urgent")] == [fire]
+    assert [(row["tag"], row["messages"]) for row in night.facts("thread")] == [("y", 4), ("x", 3)]
+
+
+def test_state_that_changed_and_not_state_that_was_repeated(night):
+    for ago, key, phase in [(900, "ci", 1), (900, "db", 1), (50, "ci", 2), (40, "ci", 3), (40, "db", 1)]:
+        night.say(ago, "a", "#ops", type="atom", key=key, body={"phase": phase})
+    night.say(30, "a", "#ops", "a thread is no state", key="thread")
+    assert [row["text"] for row in night.facts("state")] == ["a ci: phase: 1 → 3"]
+
+
+def test_a_restart_neither_appears_nor_falls_silent(night):
+    for ago, name in [
+        *[(5000, "long-gone"), (900, "web-4101"), (900, "quiet"), (300, "web-4101"), (200, "quiet")],
+        *[(200, "operator"), (30, "newcomer"), (5, "web-5202"), (-600, "fast-clock")],
+    ]:
+        night.say(ago, name, "#ops", "here")
+    assert [row["agent"] for row in night.facts("appeared")] == ["newcomer", "fast-clock"]
+    assert [row["text"] for row in night.facts("silent")] == ["quiet: nothing for 3 h"]
+
+
+def test_a_whole_team_that_stopped_at_once_is_reported(night):
+    for name in "ab":
+        night.say(300, name, "#ops", "working")
+    assert [row["agent"] for row in night.facts("silent")] == ["a", "b"]
+
+
+def test_by_default_since_i_last_looked_and_what_awaits_me_however_old(night, do):
+    night.say(3000, "a", "operator", "still waiting")
+    night.say(10, "a", "#ops", "fire", priority="urgent")
+    assert [row["kind"] for row in do("digest").rows] == ["inbox", "urgent"]
+    with session_on(night.bus) as session:
+        note_look(session)
+    assert [row["kind"] for row in do("digest").rows] == ["inbox"]
+
+
+def test_a_heavy_night_fits_one_screen_and_every_fact_has_evidence(night):
+    for n in range(30):
+        name = f"agent-{n}"
+        night.say(400, name, "operator", "long " * 200, priority="urgent")
+        night.say(400, name, "ghost", "There?")
+        night.say(400, name, "#ops", type="presence", key="me", body={"task": n})
+        for turn in range(6):
+            night.say(300 - turn, *((name, "hub") if turn % 2 else ("hub", name)), "ok", thread_id=f"t{n}")
+    lines = run("digest", "--bus", night.bus, "--since", "8h").out.splitlines()
+    assert len(lines) <= 24
+    assert [line.split(" (")[0] for line in lines[1:] if line[0] != " "] == list(HEADINGS.values())
+    with session_on(night.bus) as session:
+        assert all(list(session.index.each(fact.evidence)) for fact in digest(session, 0))
+
+
+def test_the_board(night, do):
+    night.say(3000, "builder-1", "web-4101", "old")
+    night.say(1000, "web-4101", "#ops", "hello")
+    asked = night.say(40, "builder-1", "web-9999", "Which port?")
+    night.say(30, "builder-1", "#ops", "note")
+    for ago, task in ((20, "old"), (10, "new")):
+        night.say(ago, "web-5202", "#ops", type="presence", key="me", body={"role": "frontend", "task": task})
+    web, builder, restarted = do("who").rows
+    assert (web["role"], web["state"], web["unanswered"]) == ("frontend", "role: frontend · task: new", [asked])
+    assert (builder["role"], builder["sent"], builder["activity"]) == ("builder", 3, [0] * 11 + [2])
+    assert (restarted["unanswered"], restarted["unreceived"]) == ([], None)
+    assert "30 min ago" in run("who").out
+    with session_on(night.bus) as session:
+        assert board.recently_active(session, clock.DAY) == ["builder-1", "web-5202"]
+        hour = board.traffic(session, clock.now() - clock.HOUR)
+        assert hour == {("builder-1", "@builder-1,web-9999"): 1, ("builder-1", "#ops"): 1}
+        assert sum(board.traffic(session, None).values()) == 4
+
+
+def test_mail_not_yet_received_leads_to_its_messages(tmp_path):
+    folder = Folder(tmp_path / "folder")
+    for sender, to in ("ab", "ac", "ab", "ab", "cb", "ba"):
+        folder.say(sender, to, f"to {to}")
+    folder.cursor("b", "a").write_text("3")
+    folder.cursor("a", "b").write_text("1")
+    with session_on(folder.bus) as session:
+        session.pull()
+        assert {agent.name: agent.unreceived for agent in board.agents(session)} == {"a": 0, "b": 2, "c": 1}
+        assert {one.record.id for one in session.index.each(board.unreceived(session, "b")["b"])} == {"a:4", "c:1"}
