@@ -1,17 +1,20 @@
 """The Python API: a bus with no screen. It shares its cursors and outbox with the app and the commands."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from leat_tui.errors import BusError
+from leat_tui.errors import BusError, IndexDamaged, LeatError
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import check_name
 from leat_tui.model.record import Record
 
 if TYPE_CHECKING:
     from leat_tui.sync.session import Session
+
+Result = TypeVar("Result")
 
 # Imports inside functions keep `import leat_tui`, which every command pays for, quick.
 
@@ -26,10 +29,29 @@ def connect(bus: str | PathLike[str], name: str | None = None, *, branch: str | 
 
 
 class Client:
-    """Made by `connect`. Use it from one thread at a time, and close it or use `with`."""
+    """Made by `connect`. Use it from one thread at a time, and close it or use `with`.
+
+    What the app would show as a notice, such as a rewritten lane, goes to the `leat_tui` logger as a warning.
+    """
 
     def __init__(self, _session: "Session") -> None:
         self._session = _session
+        self._log_notices()
+
+    def _run(self, work: Callable[[], Result]) -> Result:
+        try:
+            return work()
+        except IndexDamaged:
+            return work()  # The index has been dropped, and the pull rebuilds it.
+        finally:
+            self._log_notices()
+
+    def _log_notices(self) -> None:
+        import logging
+
+        for notices in (self._session.setup.notices, self._session.notices):
+            while notices:
+                logging.getLogger("leat_tui").warning("%s", notices.pop(0))
 
     def publish(
         self,
@@ -55,13 +77,13 @@ class Client:
             draft = replace(draft, text=body, tag=key or "")
         else:
             draft = replace(draft, verbatim=True, body=body, key=key or "")
-        (sent,) = send_now(session, [draft])
+        (sent,) = self._run(lambda: send_now(session, [draft]))
         if session.dialect is wire.LEAT and sent.seq is not None:
             return wire.parse(wire.lane_path(draft.sender, draft.chan), draft.sender, wire.envelope(draft, sent.seq))
-        with suppress(BusError):
+        with suppress(LeatError):  # It is on the bus, so nothing from here on is a failure to publish.
             session.pull()
-        if entry := session.index.find(sent.record_id):
-            return entry.record
+            if entry := session.index.find(sent.record_id):
+                return entry.record
         return Record("", type, draft.sender, draft.to, draft.chan, sent.record_id, "", sent.seq, draft.text)
 
     def receive(self) -> list[Record]:
@@ -69,9 +91,13 @@ class Client:
         from leat_tui.desk.reading import delivery
 
         session = self._session
-        session.pull()
-        with delivery(session, session.name) as numbers:
-            records = [entry.record for entry in session.index.each(numbers)]
+
+        def deliver() -> list[Record]:
+            session.pull()
+            with delivery(session, session.name) as numbers:
+                return [entry.record for entry in session.index.each(numbers)]
+
+        records = self._run(deliver)
         with suppress(BusError):
             session.send_receipts()
         return records
@@ -93,13 +119,17 @@ class Client:
 
         session = self._session
         session.dialect.require("state")
-        session.pull()
-        numbers = collect(session, type or "", (chan or "").removeprefix("#"))
-        return [entry.record for entry in session.index.each(numbers)]
+
+        def latest() -> list[Record]:
+            session.pull()
+            numbers = collect(session, type or "", (chan or "").removeprefix("#"))
+            return [entry.record for entry in session.index.each(numbers)]
+
+        return self._run(latest)
 
     def flush(self) -> None:
         """Send what an earlier `Queued` left in the outbox."""
-        self._session.flush(30)
+        self._run(lambda: self._session.flush(30))
 
     def close(self) -> None:
         self._session.close()

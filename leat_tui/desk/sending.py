@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.desk.inbox import Inbox
-from leat_tui.errors import BusError, Contended, LeatError, Queued, Refused, Unreachable
+from leat_tui.errors import BusError, Contended, LeatError, Queued, Refused, Unreachable, cause
 from leat_tui.model.draft import Draft
 from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
@@ -37,6 +37,9 @@ def send_now(session: Session, drafts: Sequence[Draft], answers: int | None = No
         failure = error
     except KeyboardInterrupt:
         failure = Unreachable("interrupted")
+    except Exception as error:  # Even after a bug, a failure must not leave the message to go out by itself.
+        failure = LeatError(cause(error) if isinstance(error, OSError) else f"unexpected {error!r}")
+        failure.__cause__ = error
     try:
         return _outcome(session, numbers, failure)
     except (BusError, Queued):
@@ -68,11 +71,10 @@ def _outcome(session: Session, numbers: list[int], failure: LeatError | None) ->
     if not unsent:
         return mine
     refusal = next((Refused(f"the bus refused the message: {one.error}") for one in unsent if one.error), None)
-    if refusal or not isinstance(failure, Unreachable):
-        withdrawn = [session.outbox.withdraw(one.number) for one in unsent]
-        if all(withdrawn):
-            error = refusal or failure or Refused("the message was not sent")
-            if sent := [one.draft.to or "#" + one.draft.chan for one in mine if one not in unsent]:
-                raise Refused(f"{error}. It did reach {', '.join(sent)}")
-            raise error
+    hopeless = refusal or not isinstance(failure, Unreachable)
+    if hopeless and session.outbox.withdraw(*(one.number for one in unsent)):
+        error = refusal or failure or Refused("the message was not sent")
+        if sent := [one.draft.to or "#" + one.draft.chan for one in mine if one not in unsent]:
+            raise Refused(f"{error}. It did reach {', '.join(sent)}")
+        raise error
     raise Queued(f"queued, but not yet on the bus: {failure or refusal}. `leat-tui sync` will send it")

@@ -8,7 +8,7 @@ from leat_tui.buses.protocol import LaneChange, Progress, Pull
 from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import StoreError
 from leat_tui.store import schema
-from leat_tui.store.database import open_file
+from leat_tui.store.database import explain, open_file
 from leat_tui.store.index import Index
 from leat_tui.store.indexer import Indexer, set_meta
 from leat_tui.store.state import State
@@ -18,7 +18,7 @@ _PREVIEW_BYTES = 400_000
 
 def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> list[str]:
     """Call under the index's lock. Returns notices for the user."""
-    if pull.afresh or not index.complete:
+    if pull.afresh:
         size = sum(len(change.data) for change in pull.changes)
         if size > 5 * _PREVIEW_BYTES:
             share = max(2000, _PREVIEW_BYTES // len(pull.changes))
@@ -59,8 +59,9 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress) ->
             with path.open("rb") as file:
                 os.fsync(file.fileno())
     except sqlite3.Error as error:
+        reason = explain(error, index.folder)
         path.unlink()
-        raise StoreError(f"can't write the index in {index.folder}: {error}") from None
+        raise StoreError(f"can't write the index in {index.folder}: {reason}") from None
     write_atomically(index.folder / "current", name.encode(), durable=False)
     index.reopen()
     _remove_builds(index, keep=name)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 Row = tuple[Any, ...]
+_DISK_TROUBLE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -15,6 +16,20 @@ def is_damage(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     broken_schema = any(sign in str(error) for sign in ("no such table", "no such column", "not decode"))
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or broken_schema
+
+
+def explain(error: sqlite3.Error, folder: Path) -> str:
+    """SQLite hides the system's reason behind "disk I/O error", so find it by writing there ourselves."""
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_TROUBLE:
+        import tempfile
+
+        try:
+            with tempfile.TemporaryFile(dir=folder) as probe:
+                probe.seek(max((file.stat().st_size for file in folder.iterdir()), default=0))
+                probe.write(bytes(65536))
+        except OSError as reason:
+            return f"{reason.strerror} ({error})"
+    return str(error)
 
 
 def open_file(path: Path) -> sqlite3.Connection:

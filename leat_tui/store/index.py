@@ -5,6 +5,7 @@ under a reader, and a killed one leaves nothing half done.
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -17,7 +18,7 @@ from leat_tui.errors import IndexDamaged, StoreError
 from leat_tui.model.jsontext import objects_in, whole
 from leat_tui.model.record import Record
 from leat_tui.store import schema
-from leat_tui.store.database import Database, Row, is_damage, marks, open_file
+from leat_tui.store.database import Database, Row, explain, is_damage, marks, open_file
 
 _ENTRY = (
     "SELECT r.n, r.at, r.time, r.mark, r.line, r.print, s.lane, r.sender, b.line "
@@ -72,10 +73,13 @@ class Index(Database):
         # When set, damage calls this and reads as an empty index. Otherwise it raises `IndexDamaged`.
         self.on_damage: Callable[[], None] | None = None
         self.was_damaged = False
+        # Why an index that may well be sound can't be opened now. It must not be replaced for that.
+        self.trouble: StoreError | None = None
         self.reopen()
 
     def reopen(self) -> None:
         """Follow `current`, which another process may have moved."""
+        self.trouble = None
         try:
             name = (self.folder / "current").read_text("ascii", "replace")
         except FileNotFoundError:
@@ -88,8 +92,11 @@ class Index(Database):
             with closing(open_file(self.folder / name)) as db:
                 (stamp,) = db.execute("SELECT value FROM meta WHERE name = 'stamp'").fetchone() or ["null"]
             return bool(json.loads(stamp) == self.stamp)
-        except (sqlite3.Error, ValueError):
-            self.was_damaged = True
+        except (sqlite3.Error, ValueError) as error:
+            if isinstance(error, sqlite3.Error) and not is_damage(error) and os.path.isfile(self.folder / name):
+                self.trouble = self._unusable(error)
+            else:
+                self.was_damaged = True
             return False
 
     @property
@@ -124,7 +131,10 @@ class Index(Database):
     def failure(self, error: sqlite3.Error) -> Exception:
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
             return Cancelled()
-        return self.discard() if is_damage(error) else StoreError(f"can't use the index in {self.folder}: {error}")
+        return self.discard() if is_damage(error) else self._unusable(error)
+
+    def _unusable(self, error: sqlite3.Error) -> StoreError:
+        return StoreError(f"can't use the index in {self.folder}: {explain(error, self.folder)}")
 
     def discard(self) -> IndexDamaged:
         (self.folder / "current").unlink(missing_ok=True)
@@ -143,7 +153,13 @@ class Index(Database):
 
     def meta(self, name: str, default: Any = None) -> Any:
         found = self.value("SELECT value FROM meta WHERE name = ?", name)
-        return default if found is None else json.loads(found)
+        try:
+            return default if found is None else json.loads(found)
+        except ValueError:
+            error = self.discard()
+            if self.on_damage:
+                return default
+            raise error from None
 
     def memo(self, name: str, default: Any) -> Any:
         return self.meta("memo", {}).get(name, default)

@@ -154,17 +154,16 @@ class Indexer:
         db, path = self._db, reader.change.path
         sql = "INSERT OR REPLACE INTO lanes VALUES (?, ?, ?, ?, ?, ?)"
         db.execute(sql, (path, *reader.change.state, reader.lines, reader.clock))
-        rewritten = reader.change.replaces and reader.was_indexed
-        if rewritten:
-            self._rewrite(reader)
+        if reader.change.replaces:
+            db.execute("DELETE FROM problems WHERE lane = ?", [path])
+        self._rewrite(reader)
         db.executemany("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?, ?)", reader.problems)
-        if not (rewritten and (gone := len(reader.missing))):
+        if not (gone := len(reader.missing)):
             return ""
         return f"{path} was rewritten: {gone} of the records it had {'was' if gone == 1 else 'were'} removed or changed"
 
     def _rewrite(self, reader: LaneReader) -> None:
         db, path = self._db, reader.change.path
-        db.execute("DELETE FROM problems WHERE lane = ?", [path])
         db.executemany("UPDATE records SET line = ?, seq = ? WHERE n = ?", [(*k[:2], k[3]) for k in reader.kept])
         db.executemany("UPDATE bodies SET line = ?1 WHERE n = ?2 AND line != ?1", [k[2:] for k in reader.kept])
         if not reader.missing:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leat_tui.buses.lanefile import split_lines
 from leat_tui.buses.protocol import Dialect, LaneChange
 from leat_tui.model import clock
-from leat_tui.model.jsontext import Damaged, encode_line, objects_in
+from leat_tui.model.jsontext import Damaged, compact, objects_in
 from leat_tui.model.record import Record
 from leat_tui.store.index import Problem
 from leat_tui.store.ledger import Ledger, fingerprint
@@ -36,7 +36,6 @@ class LaneReader:
         self._db, self._dialect, self.change, self._ledger = db, dialect, change, ledger
         self.author = dialect.owner(change.path) or ""
         known = db.execute("SELECT lines, clock FROM lanes WHERE path = ?", [change.path]).fetchone()
-        self.was_indexed = known is not None
         self.lines: int = known[0] if known and not change.replaces else 0
         self.clock: float = known[1] if known else 0.0
         self.problems: list[Problem] = []
@@ -46,6 +45,14 @@ class LaneReader:
         if change.replaces and known:
             sql = "SELECT mark, n FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?)"
             self.missing = dict(db.execute(sql, [change.path]))
+        elif known:
+            # A last line that lacked its newline is read again, and may have been changed meanwhile.
+            sql = (
+                "SELECT r.mark, r.n, b.line FROM streams s JOIN records r ON r.n = s.last_n "
+                "JOIN bodies b ON b.n = r.n WHERE s.lane = ? AND r.line > ?"
+            )
+            unfinished = db.execute(sql, (change.path, self.lines))
+            self.missing = {mark: n for mark, n, text in unfinished if not change.data.startswith(text)}
 
     def __iter__(self) -> Iterator[Arrival]:
         """The records that the index lacks."""
@@ -84,14 +91,14 @@ class LaneReader:
                     self._problem(line, damage.kind, str(damage), text)
             for fields in found:
                 try:
-                    yield (line, text if len(found) == 1 else encode_line(fields), parse(path, self.author, fields))
+                    yield line, text if len(found) == 1 else compact(fields).encode(), parse(path, self.author, fields)
                 except Damaged as damage:
                     self._problem(line, damage.kind, str(damage), text)
 
     def _already_indexed(self, mark: int, line: int, text: bytes, record: Record) -> bool:
-        if self.change.replaces:
-            if n := self.missing.pop(mark, 0):
-                self.kept.append((line, record.seq, text, n))
+        if n := self.missing.pop(mark, 0):
+            self.kept.append((line, record.seq, text, n))
+        if n or self.change.replaces:
             return bool(n)
         sql = "SELECT line FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?) AND mark = ?"
         found = self._db.execute(sql, (record.lane, mark)).fetchone()

@@ -18,8 +18,10 @@ _CHUNK = 256 * _SIZE
 def fingerprint(record: Record, line: int, id_suffices: bool) -> bytes:
     """Stored in the state, so this must never change. It ignores `seq` and spacing, as compactors may."""
     body = record.fields.get("body")
-    if type(body) is dict:
-        body = body["content"] if type(body.get("content")) is str else json.dumps(body, sort_keys=True)
+    if type(body) is dict and type(body.get("content")) is str:
+        body = body["content"]
+    elif type(body) is not str:
+        body = json.dumps(body, sort_keys=True)
     name = record.id or f"#{line if record.seq is None else record.seq}"
     what = name if id_suffices else f"{name}\0{record.ts}\0{record.to}\0{record.chan}\0{body}"
     return blake2b(f"{record.lane}\0{what}".encode("utf-8", "surrogatepass"), digest_size=_SIZE).digest()

@@ -110,11 +110,15 @@ class Outbox:
         with self._state.transaction() as db:
             return bool(db.execute(sql, [number]).rowcount)
 
-    def withdraw(self, number: int) -> bool:
-        """False once it is on the bus, or while a try that may have landed is unsettled."""
+    def withdraw(self, *numbers: int) -> bool:
+        """All or none. False once one is on the bus, or while a try that may have landed is unsettled."""
         stoppable = "status IN ('refused', 'vanished') OR status = 'queued' AND claim IS NULL"
+        chosen = f"FROM outbox WHERE number IN ({marks(numbers)}) AND ({stoppable})"
         with self._state.transaction() as db:
-            return bool(db.execute(f"DELETE FROM outbox WHERE number = ? AND ({stoppable})", [number]).rowcount)
+            if db.execute(f"SELECT count(*) {chosen}", numbers).fetchone()[0] < len(numbers):
+                return False
+            db.execute(f"DELETE {chosen}", numbers)
+        return True
 
     def links(self) -> dict[str, str]:
         """The parent of each of our replies, by record id."""

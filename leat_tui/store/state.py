@@ -11,7 +11,7 @@ from typing import Any
 from leat_tui.disk import locked, private_folder
 from leat_tui.errors import StoreError
 from leat_tui.model.jsontext import whole
-from leat_tui.store.database import Database, is_damage, open_file
+from leat_tui.store.database import Database, explain, is_damage, open_file
 
 FILE = "state.sqlite"
 # A released step never changes. A file's version is the number of steps that it has had.
@@ -55,7 +55,7 @@ class State(Database):
 
     def failure(self, error: sqlite3.Error) -> Exception:
         advice = ". It will be set aside at the next start" if is_damage(error) else ""
-        return StoreError(f"can't use {self.path}: {error}{advice}")
+        return StoreError(f"can't use {self.path}: {explain(error, self.folder)}{advice}")
 
     def _version(self) -> int:
         """0 for a damaged file: ours get their version before they get their name."""

@@ -13,7 +13,8 @@ from leat_tui.buses.address import connect_bus
 from leat_tui.buses.environment import variable
 from leat_tui.buses.protocol import Bus, Context, Progress, Request
 from leat_tui.disk import locked
-from leat_tui.errors import Contended, NoAccess, Refused, StoreError, UsageError, cause
+from leat_tui.errors import Contended, IndexDamaged, NoAccess, Refused, StoreError, UsageError, cause
+from leat_tui.model import clock
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import check_name, members
 from leat_tui.model.record import PRIORITIES
@@ -89,18 +90,36 @@ class Session:
         index = self.index
         with file_errors(), locked(self.state.folder / "index.lock", wait, "indexing this bus"):
             index.reopen()
-            if index.was_damaged and not index.complete:
-                self.notices.append("the index was damaged, and is being rebuilt from the bus")
-            index.was_damaged = False
+            if index.trouble:
+                raise index.trouble
             # Only what was sent before the fetch began can be missed from it.
             sent = self.outbox.record_ids("sent", "vanished")
-            lanes, memo = (index.lanes(), index.meta("memo", {})) if index.complete else ({}, {})
+            misdated, fell_from = self._clock_check()
+            lanes, memo = index.lanes(), index.meta("memo", {})
+            if afresh := misdated or not index.complete:
+                lanes, memo = {}, {}
+                if index.was_damaged:
+                    self.notices.append("the index was damaged, and is being rebuilt from the bus")
+            index.was_damaged = False
             pull = self.bus.pull(Request(lanes, memo, progress, budget, thorough))
+            pull.afresh |= afresh
             self.notices += pull.notices + apply_pull(index, self.state, pull, progress)
+            self.state.set("clock fell from", fell_from)
             self.state.set("kind", self.address.kind)
             self._settle_sent(sent)
             if self.dialect.can("shared cursors"):
                 self._adopt_shared_cursors()
+
+    def _clock_check(self) -> tuple[bool, float | None]:
+        """Whether the index was dated by a wrong clock, and the time that the clock has fallen back from.
+
+        Its dates never fall, so it is rebuilt when the clock goes back, and again if the clock returns.
+        """
+        newest = self.index.value("SELECT at FROM records ORDER BY n DESC LIMIT 1") or 0
+        if newest > clock.now() + clock.HOUR:
+            return True, newest
+        fell_from = self.state.get("clock fell from")
+        return (True, None) if fell_from and clock.now() >= fell_from else (False, fell_from)
 
     def _settle_sent(self, sent: list[tuple[int, str, str]]) -> None:
         """Look for our own messages in the index, and all of them again when it has lost records."""
@@ -110,6 +129,9 @@ class Session:
         if recheck := can_lose and self.state.get("checked removals") != removals:
             sent = sent + self.outbox.record_ids("seen")
         present = {one for one in sent if self.index.value("SELECT 1 FROM records WHERE id = ?", one[1])}
+        if not self.index.complete:
+            # Another thread found it damaged meanwhile, so what it lacks means nothing.
+            raise IndexDamaged("the index was damaged, and is being rebuilt")
         self.outbox.settle([number for number, _, status in present if status != "seen"], "seen")
         if gone := [one[0] for one in sent if can_lose and one not in present and one[2] != "vanished"]:
             self.outbox.settle(gone, "vanished")

@@ -1,5 +1,6 @@
 """A leat bus that is reached by fetch and push."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from leat_tui.buses.leat.branches import Choice, choose_branch
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.pacing import Pacer
 from leat_tui.buses.leat.source import Source
 from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request, collect_change
 from leat_tui.errors import Contended, NoAccess, Refused
@@ -26,6 +28,7 @@ class LeatBus(Bus):
     def __init__(self, context: Context) -> None:
         self._context = context
         self._notices: list[str] = []
+        self._pacer = Pacer()
         location = context.address.location
         self._path = Path(location) if location.startswith("/") else None
         self._source: Source
@@ -54,6 +57,7 @@ class LeatBus(Bus):
         return pull
 
     def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+        self._pacer.wait()
         self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), _quiet)
         self._built.clear()
 
@@ -121,10 +125,10 @@ class LeatBus(Bus):
             if key not in self._built:
                 lane = source.read(base) if base else b""
                 # A push that got no answer may have landed all the same.
-                present = [post for post in waiting if objects.is_in_lane(lane, post.draft)]
-                for post in present:
-                    journal.landed(post, wire.record_id(post.draft), None)
-                if present:
+                if present := objects.already_landed(lane, waiting):
+                    for post in waiting:
+                        if post.number in present:
+                            journal.landed(post, wire.record_id(post.draft), present[post.number])
                     return
                 added = objects.addition(lane, waiting)
                 blob = objects.new_object(objects.BLOB, lane + added.lines, source.algorithm, base, len(lane))
@@ -136,11 +140,13 @@ class LeatBus(Bus):
         made = objects.make_commit(source.read, choice.tip, blobs, [p.draft for p in posts], source.algorithm)
         if unclaimed := [post for post in posts if post.claim is None]:
             journal.claim(unclaimed, [{} for _ in unclaimed])
+        began = time.monotonic()
         try:
             source.push(choice.branch, choice.tip, made)
         except (Contended, NoAccess, Refused):
             journal.release(unclaimed)
             raise
+        self._pacer.pushed(began)
         for post in posts:
             journal.landed(post, wire.record_id(post.draft), seqs[post.number])
         if not self._context.notes.get("branch"):

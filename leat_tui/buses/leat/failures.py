@@ -29,6 +29,13 @@ def server_words(chunks: Iterable[bytes]) -> str:
     return "\n".join(line for line in lines if line and not line.startswith("writing pack data"))[:4000]
 
 
+def reason_for(error: Exception) -> str:
+    if isinstance(error, HangupException):
+        said = server_words(line + b"\n" for line in error.stderr_lines or ())
+        return " ".join(said.splitlines()) or "the server closed the connection"
+    return without_login(cause(error.__cause__ if isinstance(error.__cause__, OSError) else error))
+
+
 @contextmanager
 def explained(label: str) -> Iterator[None]:
     try:
@@ -39,10 +46,7 @@ def explained(label: str) -> Iterator[None]:
         root = error.__cause__ if isinstance(error.__cause__, OSError) else error
         if isinstance(root, OSError) and root.errno in _OUR_DISK:
             raise root from None
-        words = without_login(cause(root))
-        if isinstance(error, HangupException):
-            said = server_words(line + b"\n" for line in error.stderr_lines or ())
-            words = " ".join(said.splitlines()) or "the server closed the connection"
+        words = reason_for(error)
         if _LOGIN.search(words):
             raise NoAccess(f"{label} refused the login: {words}") from None
         if _MISSING.search(words):

@@ -15,7 +15,7 @@ from dulwich.config import Config, ConfigDict, StackedConfig
 from leat_tui.buses.address import without_login
 from leat_tui.buses.leat.programs import quiet_environment
 from leat_tui.buses.web import network_cause
-from leat_tui.errors import NoAccess, Unreachable
+from leat_tui.errors import NoAccess, Refused, Unreachable
 
 
 class _Pool:
@@ -33,18 +33,24 @@ class _Pool:
         retries.respect_retry_after_header = False
         try:
             reply = self.manager.request(method, url, timeout=self._timeout, retries=retries, **options)
-            if reply.status < 400:
+            kind = reply.headers.get("Content-Type", "")
+            if reply.status < 400 and kind.startswith("application/x-git-"):
                 return reply
-            plain = reply.headers.get("Content-Type", "").startswith("text/plain")
+            plain = reply.status >= 400 and kind.startswith("text/plain")
             words = reply.read(2000).decode("utf-8", "replace").strip() if plain else ""
             reply.close()
         except urllib3.exceptions.HTTPError as error:
             raise Unreachable(f"can't reach {self._label}: {network_cause(error)}") from None
+        if reply.status < 400:
+            # dulwich would fall back to the dumb protocol, and take a sign-in page for an empty repository.
+            raise Unreachable(f"the reply from {self._label} was cut short, or is not from git's smart HTTP")
         said = f"HTTP {reply.status} {words or reply.reason}"
         if reply.status == 401:
             raise HTTPUnauthorized(said, url)
         if reply.status == 404:
             raise NoAccess(f"there is no git repository at {self._label}, or none for this login: {said}")
+        if reply.status == 413:
+            raise Refused(said)
         if reply.status >= 500 or reply.status in (408, 429):
             wait = reply.headers.get("Retry-After", "")
             raise Unreachable(f"{self._label} is unavailable: {said}", int(wait) if wait.isdecimal() else 0)

@@ -14,7 +14,7 @@ from leat_tui.buses.leat import wire
 from leat_tui.buses.protocol import Post
 from leat_tui.errors import NoAccess
 from leat_tui.model.draft import Draft
-from leat_tui.model.jsontext import encode_line
+from leat_tui.model.jsontext import encode_line, integer
 
 COMMIT, TREE, BLOB = 1, 2, 3
 TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
@@ -99,10 +99,14 @@ def blob_at(read: Read, commit: str | None, path: str) -> str:
     return sha
 
 
-def is_in_lane(lane: bytes, draft: Draft) -> bool:
-    """Whether an earlier try landed. A torn line, or a message that only quotes the id, doesn't count."""
-    wanted = wire.record_id(draft)
-    return any(fields.get("id") == wanted for fields in objects_mentioning(lane, wanted))
+def already_landed(lane: bytes, posts: Sequence[Post]) -> dict[int, int | None]:
+    """The `seq` of each post that an earlier try landed. A torn line, or a quoted id, doesn't count."""
+    return {
+        post.number: integer(fields.get("seq"))
+        for post in posts
+        for fields in objects_mentioning(lane, wire.record_id(post.draft))
+        if fields.get("id") == wire.record_id(post.draft)
+    }
 
 
 class Addition(NamedTuple):
@@ -115,7 +119,7 @@ class Addition(NamedTuple):
 def addition(lane: bytes, posts: Sequence[Post]) -> Addition:
     seqs = {post.number: seq for seq, post in enumerate(posts, count_lines(lane))}
     lines = b"".join(encode_line(wire.envelope(post.draft, seqs[post.number])) for post in posts)
-    return Addition(lines if not lane or lane.endswith(b"\n") else b"\n" + lines, seqs)
+    return Addition(b"\n" + lines if lines and lane and not lane.endswith(b"\n") else lines, seqs)
 
 
 def by_lane(posts: Sequence[Post]) -> dict[str, list[Post]]:

@@ -83,25 +83,31 @@ class _Program:
         self._errors.close()
 
 
-class _ProgramClient(TraditionalGitClient):
+class ProgramClient(TraditionalGitClient):
     def __init__(self, timeout: float) -> None:
         super().__init__()
         self._stall = timeout
+        self._latest: _Program | None = None
+
+    def last_words(self) -> list[bytes]:
+        """What the latest program wrote to its standard error, which dulwich drops once a push has begun."""
+        return self._latest.readlines() if self._latest else []
 
     def argv(self, service: str, path: str) -> list[str]:
         raise NotImplementedError
 
     def _connect(self, cmd: bytes, path: str | bytes, protocol_version: int | None = None) -> Connection:
         program = _Program(self.argv(cmd.decode(), os.fsdecode(path)), self._stall, 2 * (cmd == b"upload-pack"))
+        self._latest = program
         return Protocol(program.read, program.write, program.close), lambda: False, program  # type: ignore[return-value]
 
 
-class LocalGit(_ProgramClient):
+class LocalGit(ProgramClient):
     def argv(self, service: str, path: str) -> list[str]:
         return ["git", service, path]
 
 
-class SshGit(_ProgramClient):
+class SshGit(ProgramClient):
     def __init__(self, host: str, port: int | None, command: str, timeout: float, sockets: str | None) -> None:
         """`command` is a shell command, as in git. `sockets` is a folder in which to keep a connection."""
         super().__init__(timeout)

@@ -10,15 +10,18 @@ from dulwich.objects import ObjectID
 from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
 
-from leat_tui.buses.leat.failures import explained, server_words
+from leat_tui.buses.leat.failures import explained, reason_for, server_words
 from leat_tui.buses.leat.objects import NewObject
+from leat_tui.buses.leat.programs import ProgramClient
 from leat_tui.buses.leat.source import HEADS
 from leat_tui.errors import BusError, Contended, Refused, Unreachable
 
 _LOST_RACE = re.compile(
     r"failed to (update ref|lock)|cannot lock|incorrect old value|already exists|non-fast-forward|fetch first"
 )
-_SERVER_FULL = re.compile(r"No space left|quota exceeded|Read-only file system|unable to create temporary")
+_SERVER_FULL = re.compile(
+    r"No space left|quota exceeded|File too large|Read-only file system|unable to create temporary|died of signal"
+)
 
 
 def push_commit(
@@ -26,6 +29,7 @@ def push_commit(
 ) -> None:
     ref = Ref((HEADS + branch).encode())
     said: list[bytes] = []
+    under_way = False
 
     def compare_and_swap(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
         # dulwich force-pushes. Without this check, a race erases other people's messages.
@@ -34,6 +38,8 @@ def push_commit(
         return {ref: ObjectID(objects[-1].sha.encode())}
 
     def pack(*_: Any, **__: Any) -> tuple[int, Iterator[UnpackedObject]]:
+        nonlocal under_way
+        under_way = True
         return len(objects), map(_packed, objects)
 
     with explained(label):
@@ -41,10 +47,14 @@ def push_commit(
             status = client.send_pack(path.encode(), compare_and_swap, pack, progress=said.append).ref_status
         except SendPackError as error:
             raise _rejection(server_words([str(error).encode()]), said) from None
-        except GitProtocolError:
-            if b"aborted by hook" in b"".join(said):
-                raise Refused(server_words(said)) from None
-            raise
+        except (GitProtocolError, OSError) as error:
+            if not under_way:
+                raise
+            words = server_words([*said, *(client.last_words() if isinstance(client, ProgramClient) else [])])
+            if "aborted by hook" in words:
+                raise Refused(words) from None
+            # Whatever else was said, the push may have landed, so this must not pass for a refusal.
+            raise Unreachable(f"{label} did not answer the push: {words or reason_for(error)}") from None
     if not status or ref not in status:
         raise Unreachable(f"{label} did not say whether it took the push")
     if reason := status[ref]:

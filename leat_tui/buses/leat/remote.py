@@ -16,7 +16,7 @@ from dulwich.pack import PackData, UnpackedObjectIterator, UnresolvedDeltas
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from leat_tui.buses.leat.mirror import Mirror
+from leat_tui.buses.leat.mirror import Mirror, MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.push import probe_push, push_commit
 from leat_tui.buses.leat.source import HEADS, Heads, Source
@@ -154,7 +154,7 @@ class RemoteSource(Source):
                     yield lambda sha: repo.object_store.get_raw(ObjectID(sha.encode()))[1], newest
             except (*_BAD_DATA, KeyError, NotGitRepository, UnresolvedDeltas):
                 shutil.rmtree(folder, ignore_errors=True)
-                raise Unreachable("the cached history was damaged and has been dropped: try again") from None
+                raise MirrorDamaged("the cached history was damaged, and has been dropped") from None
 
     def close(self) -> None:
         self._transport.close()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
+import urllib3
 from dulwich.client import GitClient, HTTPUnauthorized, TCPGitClient, parse_rsync_url
 from dulwich.config import Config, StackedConfig, apply_instead_of
 from dulwich.repo import Repo
@@ -16,7 +17,8 @@ from leat_tui.buses.leat.failures import explained
 from leat_tui.buses.leat.http import HttpLogin
 from leat_tui.buses.leat.programs import LocalGit, SshGit, ssh_command
 from leat_tui.buses.protocol import Context
-from leat_tui.errors import NoAccess
+from leat_tui.buses.web import network_cause
+from leat_tui.errors import NoAccess, Unreachable
 
 Result = TypeVar("Result")
 
@@ -51,6 +53,8 @@ class Transport:
                     result = use(*login.client())
             except HTTPUnauthorized as error:
                 raise login.refusal(error) from None
+            except urllib3.exceptions.HTTPError as error:
+                raise Unreachable(f"can't reach {self._address.label}: {network_cause(error)}") from None
             login.worked()
             return result
 

@@ -89,17 +89,18 @@ class WorktreeBus(Bus):
         with git.opened():
             branch = self._branch()
             before = {path: self._read(path) for path in objects.by_lane(posts)}
-            added = {
-                path: objects.addition(before[path], [p for p in waiting if self._is_new(before[path], p)])
-                for path, waiting in objects.by_lane(posts).items()
-            }
+            added: dict[str, bytes] = {}
+            seqs: dict[int, int | None] = {}
+            for path, waiting in objects.by_lane(posts).items():
+                seqs |= objects.already_landed(before[path], waiting)
+                added[path], minted = objects.addition(before[path], [p for p in waiting if p.number not in seqs])
+                seqs |= minted
             blobs = {
-                path: objects.new_object(objects.BLOB, before[path] + added[path].lines, git.algorithm)
-                for path in added
+                path: objects.new_object(objects.BLOB, before[path] + added[path], git.algorithm) for path in added
             }
             # Slow work comes first: agents wait while we hold the index's lock.
             git.store(list(blobs.values()))
-            if not any(post.claim is not None for post in posts):
+            if any(added.values()):
                 self._ask_hooks(blobs, posts)
             journal.claim(posts, [{} for _ in posts])
             appended = False
@@ -108,9 +109,9 @@ class WorktreeBus(Bus):
                     if any(self._size(path) != len(before[path]) for path in before):
                         raise Contended("another writer appended first")
                     appended = True
-                    for path in filter(lambda path: added[path].lines, added):
+                    for path in filter(added.get, added):
                         (self._root / path).parent.mkdir(parents=True, exist_ok=True)
-                        append_lines(self._root / path, added[path].lines)
+                        append_lines(self._root / path, added[path].removeprefix(b"\n"))
                     index = self._index_with(blobs)
                     try:
                         self._commit(branch, blobs, posts)
@@ -120,15 +121,10 @@ class WorktreeBus(Bus):
                 if not appended:
                     journal.release(posts)
                 raise
-            for path, waiting in objects.by_lane(posts).items():
-                for post in waiting:
-                    journal.landed(post, wire.record_id(post.draft), added[path].seqs.get(post.number))
+            for post in posts:
+                journal.landed(post, wire.record_id(post.draft), seqs[post.number])
             with suppress(Refused):
                 self._run_hook("post-commit", [], {})
-
-    @staticmethod
-    def _is_new(lane: bytes, post: Post) -> bool:
-        return not objects.is_in_lane(lane, post.draft)
 
     def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Post]) -> None:
         """Only our lanes go in, whatever else is staged."""
