@@ -121,7 +121,7 @@ def _who_json(session: Session, agent: board.Agent) -> dict[str, Any]:
         "sent": agent.sent,
         "lastId" if session.dialect.can("numbered") else "lastSeq": (last and last.seq) or 0,
         "lastTs": last and last.ts,
-        "lastSeen": agent.seen and clock.stamp(agent.seen, "milliseconds"),
+        "lastSeen": agent.seen and clock.stamp(round(agent.seen, 3), "milliseconds"),
         "bell": agent.listening,
         "role": agent.role,
         "activity": agent.activity,

@@ -121,7 +121,7 @@ def load_config(home: Home) -> Config:
     path = home.config / "config.toml"
     found = read_toml(path)
     if (version := found.pop("version", VERSION)) != VERSION:
-        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads version {VERSION}")
+        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads only `version = {VERSION}`")
     for section in ("sync", "desk", "alerts"):
         if isinstance(found.get(section), dict):
             found |= {f"{section}.{name}": value for name, value in found.pop(section).items()}
