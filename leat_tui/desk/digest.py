@@ -23,6 +23,7 @@ HEADINGS = {
     "silent": "Fell silent",
     "thread": "Busiest threads",
 }
+_PRESSING = ("inbox", "unanswered", "loop", "urgent")
 _MOST_OF_A_KIND = 1000
 _MOST_EVIDENCE = 2000
 _LAST_LOOK = "last look"
@@ -142,6 +143,8 @@ def sections(facts: list[Fact], lines: int) -> list[tuple[str, list[Fact], list[
     shares = dict.fromkeys(groups, 1)
     room = lines - 2 * len(groups)
     while room > 0 and (hungry := [kind for kind in groups if shares[kind] < len(groups[kind])]):
+        # What needs acting on gets twice the room of what is only news.
+        hungry = [kind for kind in hungry if kind in _PRESSING and shares[kind] + 1 < len(groups[kind])] + hungry
         for kind in hungry[:room]:
             shares[kind] += 1
         room -= len(hungry)

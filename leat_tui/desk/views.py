@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FEEDS = ("all", "conversation", "lane", "thread", "search", "inbox", "evidence")
+FEEDS = ("all", "conversation", "lane", "thread", "search", "inbox", "evidence", "unreceived")
 REPORTS = ("digest", "board", "graph", "state", "slot", "history", "audit", "problems", "outbox")
 
 
@@ -14,6 +14,10 @@ class View(NamedTuple):
     subject: str = ""
     # For a search, the conversation or `~author` that it is confined to. For evidence, its records.
     within: str = ""
+
+    @property
+    def spans_buses(self) -> bool:
+        return not self.bus and self.kind not in ("conversation", "lane", "thread", "slot", "history", "audit")
 
     @property
     def key(self) -> str:

@@ -54,7 +54,7 @@ def matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Where a search's terms are in `text`. Folding can change lengths, as from ß to ss."""
     folded = fold(text)
     origins: Sequence[int] = range(len(text) + 1)
-    if len(folded) != len(text):
+    if not text.isascii():
         letters = [fold(char) for char in text]
         folded, origins = "".join(letters), [at for at, letter in enumerate(letters) for _ in letter]
     for term in filter(None, terms):

@@ -63,8 +63,10 @@ def lay_out(record: Record, context: Context, look: Look) -> Block:
     room = look.width - width_of(margin)
     if context.parent:
         author, words = context.parent
-        quote = [("╭ ", "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
-        rows.insert(len(rows) if look.roomy else 0, Row([*margin, *fit(quote, room)], [], 0, role="parent"))
+        quote = [("↳ ", "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
+        if look.width - width_of(lead) < 20:
+            rows, lead = [*rows, Row(lead, [], 0)], margin
+        rows, lead = [*rows, Row([*lead, *fit(quote, look.width - width_of(lead))], [], 0, role="parent")], margin
     text, cut = _excerpt(full_text(record), context.unfolded, look.terms)
     most = (_UNFOLDED if context.unfolded else _FOLDED)[1]
     ranges = list(islice(breaks(text, look.width - width_of(lead), room), most + 1))

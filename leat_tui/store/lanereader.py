@@ -73,8 +73,8 @@ class LaneReader:
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
             if time is not None and time <= now + _TOLERATED_SKEW:
                 self.clock = max(self.clock, time)
-            elif line >= last_line or not self.clock:
-                self.clock = max(self.clock, now if line >= last_line else 0)
+            elif line >= last_line or (time is not None and time < now + clock.DAY):
+                self.clock = max(self.clock, now)
             tie = (record.seq or 0) if numbered else self.author
             yield Arrival(self.clock, tie, path, mark, line, print_, time, record, text)
         self.lines = last_line

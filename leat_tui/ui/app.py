@@ -1,6 +1,7 @@
 """The Textual application. It wires things together and does nothing else."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -43,7 +44,8 @@ class LeatApp(App[str], inherit_bindings=False):
 
     def __init__(self, setup: Setup, sessions: list[Session], names: tuple[str, ...] = ()) -> None:
         self.window = Window(self, setup, sessions, names)
-        super().__init__()
+        # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.use_theme(self.window.palette.theme)
 
     def get_default_screen(self) -> Window:
@@ -64,7 +66,7 @@ class LeatApp(App[str], inherit_bindings=False):
                 self.window.complain(str(error))
 
         with suppress(RuntimeError):  # The loop has closed.
-            return self.window.started and self.call_later(guarded)
+            return self.window.started and self.window.call_later(guarded)
         return False
 
     def to_terminal(self, sequence: str) -> None:

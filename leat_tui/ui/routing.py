@@ -4,8 +4,14 @@ Textual hands a key to the focused widget and acts on bindings later, as the key
 or over ssh, `i` and the words after it would then be taken as commands.
 """
 
+import asyncio
+import time
+from contextlib import suppress
+
 from leat_tui.errors import LeatError
 from leat_tui.ui.window import Window
+
+_TYPE_AHEAD = 0.5
 
 
 async def press(window: Window, key: str, text: str) -> None:
@@ -33,6 +39,7 @@ async def press(window: Window, key: str, text: str) -> None:
         elif not key:
             _paste_outside(window, text)
         elif action := keys.action("view", key):
+            await _first_content(window)
             window.act(action)
         elif key in "123456789" and window.panes.current.view.kind == "inbox":
             from leat_tui.ui.actions.writing import numbered_reply
@@ -40,6 +47,14 @@ async def press(window: Window, key: str, text: str) -> None:
             numbered_reply(window, int(key))
     except LeatError as error:
         window.complain(str(error))
+
+
+async def _first_content(window: Window) -> None:
+    """A key typed straight after opening a view is meant for its content, if that comes quickly."""
+    page = window.panes.current.page
+    if page.job.busy:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(page.loaded.wait(), page.opened_at + _TYPE_AHEAD - time.monotonic())
 
 
 async def _in_composer(window: Window, key: str, text: str) -> None:

@@ -52,7 +52,7 @@ class Window(Screen[None]):
         self.keys = Keys(actions)
         setup.notices += problems
         try:
-            name = "terminal" if os.environ.get("NO_COLOR") else self.setting("theme")
+            name = "terminal" if "NO_COLOR" in os.environ else self.setting("theme")
             self.palette = Palette(load_theme(setup.home, name))
         except LeatError as error:
             setup.notices.append(str(error))
@@ -166,6 +166,7 @@ class Window(Screen[None]):
         self.sidebar.rebuild()
         self.status.redraw()
         self.aim()
+        self.dialog.refill()
         self.alerts.add(alerts)
         waking = min(filter(None, (bus.survey.waking for bus in self.hub.buses.values())), default=None)
         if waking and waking != self._waking:
@@ -266,8 +267,7 @@ class Window(Screen[None]):
             self.complain(cause(error))
 
     def tell(self, remark: str) -> None:
-        self.status.remark = remark
-        self.status.redraw()
+        self.status.tell(remark)
 
     def complain(self, words: str) -> None:
         if not self.hub.notices or self.hub.notices[-1][1] != words or clock.now() - self.hub.notices[-1][0] > 5:

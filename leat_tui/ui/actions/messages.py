@@ -65,7 +65,7 @@ def inspect(window: Window) -> None:
         "time": clock.full(entry.time, utc),
         "id": record.id,
         "lane": f"{record.lane}, line {entry.line}" if record.lane else "not on the bus yet",
-        "bus": item.session.address.label,
+        "bus": item.session.title,
         "sig": "present, and not checked by anything" if record.fields.get("sig") else "",
     }
 

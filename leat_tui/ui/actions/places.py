@@ -1,6 +1,7 @@
 """Going somewhere: the switcher, the next unread, and what Enter opens."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from leat_tui.desk.views import ALL, INBOX, Link, View
 from leat_tui.model.names import channel_key, dm_key, is_name
@@ -73,11 +74,22 @@ def _other_rows(window: Window) -> Iterator[Row]:
                 yield _row(window, entry.view, title, _DESCRIPTIONS[entry.section], entry.tally.unread)
 
 
+def kept_current(window: Window, build: Callable[[], list[Row]]) -> Callable[[str], list[Row]]:
+    """A dialog's rows, built again only when a bus has gained conversations, as it does while first read."""
+    window.hub.survey_now()
+    cached = lru_cache(1)(lambda _: build())
+
+    def rows(typed: str) -> list[Row]:
+        sizes = tuple(len(bus.survey.conversations) + len(bus.survey.authors) for bus in window.hub.buses.values())
+        return with_new(window, matching(cached(sizes), typed), typed)
+
+    return rows
+
+
 def switcher(window: Window) -> None:
     window.set_mode("view")
-    window.hub.survey_now()
-    rows = [_row(window, ALL, "All traffic", ""), _row(window, INBOX, "Inbox", "")]
-    rows += [*writable_rows(window), *_other_rows(window)]
+    fixed = [_row(window, ALL, "All traffic", ""), _row(window, INBOX, "Inbox", "")]
+    rows = kept_current(window, lambda: [*fixed, *writable_rows(window), *_other_rows(window)])
 
     def chosen(view: View) -> None:
         if view.key in window.hub.remembered["hidden"]:
@@ -85,9 +97,7 @@ def switcher(window: Window) -> None:
         window.go(Link(view))
 
     placeholder = "a conversation, or a new @name" + " or #channel" * window.hub.can("channels")
-    window.dialog.ask(
-        Question("Go to", lambda typed: with_new(window, matching(rows, typed), typed), chosen, placeholder=placeholder)
-    )
+    window.dialog.ask(Question("Go to", rows, chosen, placeholder=placeholder))
 
 
 def all_traffic(window: Window) -> None:

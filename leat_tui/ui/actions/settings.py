@@ -14,6 +14,11 @@ from leat_tui.ui.content.sidebar import saved_view
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
+_FIRST_TO_LEARN = (
+    "switcher", "next_unread", "compose", "send", "newline", "leave", "reply", "search", "inbox", "digest",
+    "board", "thread", "split_beside", "back", "palette", "quit",
+)  # fmt: skip
+
 
 def quit(window: Window) -> None:
     window.app.exit()
@@ -30,9 +35,12 @@ def _keys(action: Action) -> str:
 def help(window: Window) -> None:
     rows: list[Row] = []
     actions = [action for action in _offered(window) if action.keys]
-    for group in dict.fromkeys(action.group for action in actions):
+    groups = {"To begin with": [a for name in _FIRST_TO_LEARN for a in actions if a.id == name]}
+    for action in actions:
+        groups.setdefault(action.group, []).append(action)
+    for group, members in groups.items():
         rows += [*([Row([])] if rows else []), heading(group.upper())]
-        rows += [Row([*fit([(_keys(a), "accent")], 20), (a.title, "text")]) for a in actions if a.group == group]
+        rows += [Row([*fit([(_keys(action), "accent")], 20), (action.title, "text")]) for action in members]
     hint = f"↑↓ scroll · Esc closes · {window.keys.label('palette')} lists every command"
     window.dialog.ask(Question("Help: keys", lambda _: rows, typed=None, hint=hint, large=True))
 

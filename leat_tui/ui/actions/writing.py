@@ -22,8 +22,9 @@ from leat_tui.render.safe import gist, safe, safe_line
 from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 from leat_tui.ui.actions.choosing import matching, or_nothing, prompt, selected_record
-from leat_tui.ui.actions.places import with_new, writable_rows
+from leat_tui.ui.actions.places import kept_current, writable_rows
 from leat_tui.ui.content.letter import Letter, letter_in, reply_to
+from leat_tui.ui.content.page import TimelinePage
 from leat_tui.ui.content.reports import Unsent
 from leat_tui.ui.content.rows import Row, Rows
 from leat_tui.ui.widgets.composer import MAX_TYPED
@@ -32,15 +33,12 @@ from leat_tui.ui.window import Window
 
 
 def _pick_recipient(window: Window, title: str, then: Callable[[Letter], object]) -> None:
-    window.hub.survey_now()
-    rows = writable_rows(window)
-
     def chosen(view: View) -> None:
         window.composer.save()
         if letter := letter_in(window.hub.buses[view.bus], view.subject):
             then(letter)
 
-    question = Question(title, lambda typed: with_new(window, matching(rows, typed), typed), chosen)
+    question = Question(title, kept_current(window, lambda: writable_rows(window)), chosen)
     window.dialog.ask(replace(question, placeholder="@name" + " or #channel" * window.hub.can("channels")))
 
 
@@ -123,8 +121,11 @@ def send(window: Window) -> None:
     elif pane.view.kind == "thread":
         letter.parent = parent
         window.composer.show()
-    if pane.timeline and pane.view.kind in ("all", "conversation", "lane", "thread") and pane.timeline.at_end:
-        pane.timeline.to_bottom()
+    page, shows_it = pane.page, pane.view.kind in ("all", "conversation", "lane", "thread")
+    # Someone answering their way down a backlog keeps their place in it.
+    if isinstance(page, TimelinePage) and shows_it and (page.body.at_end or not parent):
+        page.cautious = page.cautious or not page.body.at_end
+        page.body.to_bottom()
 
 
 def _next_item(window: Window) -> None:

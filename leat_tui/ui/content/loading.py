@@ -29,19 +29,23 @@ def ready_feed(hub: Hub, view: View) -> Feed | None:
         return Ranked(sorted(ranking, key=lambda row: row[0]) if len(buses) > 1 else ranking)
     if view.kind == "evidence":
         return Feed([Listed(bus.session, [int(n) for n in view.within.split(",") if n]) for bus in buses])
-    if view.kind in ("thread", "search"):
+    if view.kind in ("thread", "search", "unreceived"):
         return None
     conversation, sender = (view.subject if view.kind == kind else "" for kind in ("conversation", "lane"))
     return Feed([Filtered(bus.session, conversation, sender) for bus in buses])
 
 
 def slow_feed(view: View, sessions: Sequence[Session], utc: bool, earlier: Feed | None) -> Callable[[], Feed]:
-    """The work of finding a thread or a search. With `earlier`, a search looks only at what is new."""
+    """The work of finding the records. With `earlier`, a search looks only at what is new."""
 
     def find(place: int, session: Session) -> Listed:
         if view.kind == "thread":
             start = session.index.find(view.subject)
             return Listed(session, thread(session, start) if start else [])
+        if view.kind == "unreceived":
+            from leat_tui.desk.board import unreceived
+
+            return Listed(session, sorted(unreceived(session, view.subject).get(view.subject, ())))
         query = parse_query(view.subject, utc)
         before = earlier.sources[place] if earlier and earlier.sources and not query.unread else None
         known = before if isinstance(before, Searched) and before.file == session.index.file else None

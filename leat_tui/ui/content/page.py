@@ -1,5 +1,6 @@
 """One view as opened in a pane: its content, its place, and keeping both up to date."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable
@@ -36,7 +37,12 @@ class Page:
         self.job = Latest(self.hub.post, self._remark_on)
         # Shown in place of content: progress, or what went wrong.
         self.remark = ""
+        self.opened_at, self.loaded = time.monotonic(), asyncio.Event()
         self._behind = False
+
+    @property
+    def busy(self) -> bool:
+        return self.job.busy
 
     def _remark_on(self, words: str) -> None:
         self.remark = words
@@ -45,6 +51,8 @@ class Page:
     def _finished(self) -> None:
         self.remark = ""
         self.redraw()
+        self.window.aim()
+        self.loaded.set()
         if self._behind:
             self._behind = False
             self.update()
@@ -82,6 +90,10 @@ class TimelinePage(Page):
                 self.terms = tuple(parse_query(view.subject, window.utc).terms)
             except UsageError as error:
                 self.remark = str(error)
+
+    @property
+    def busy(self) -> bool:
+        return self.job.busy or self._histogram_job.busy
 
     def _context(self, item: Item) -> Context:
         label = self.window.keys.label

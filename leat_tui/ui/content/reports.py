@@ -87,7 +87,6 @@ def board_rows(order: Order) -> Iterator[Row]:
         yield heading(
             f"{'AGENT':<{column}}{'ROLE':<{11 * wide}}"[: column + 11 * wide] + "LAST ACTIVE  LAST 24 H     STATE"
         )
-        waiting = board.unreceived(session)
         # One scale for all, with headroom so that neighbouring rows don't run together.
         most = max((count for agent in agents for count in agent.activity), default=0) * 4 // 3 + 1
         for agent in agents:
@@ -103,9 +102,9 @@ def board_rows(order: Order) -> Iterator[Row]:
                 fact += f", and {count - 1} more unanswered" if count > 1 else ""
                 view = evidence(session.key, f"Not answered by {agent.name}", sorted(one.n for one in agent.owes))
                 yield Row([(f"  └ {fact}", "warning")], Link(view))
-            if numbers := sorted(waiting.get(agent.name, ())):
-                view = evidence(session.key, f"Not received by {agent.name}", numbers[-5000:])
-                yield Row([(f"  └ {len(numbers):,} not yet received", "warning")], Link(view))
+            if agent.unreceived:
+                link = Link(View("unreceived", session.key, agent.name))
+                yield Row([(f"  └ {agent.unreceived:,} not yet received", "warning")], link)
 
 
 def graph_rows(order: Order) -> Iterator[Row]:

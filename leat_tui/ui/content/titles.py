@@ -40,6 +40,8 @@ def title_of(hub: Hub, view: View, utc: bool) -> tuple[str, str]:
         title, detail = conversation_title(view.subject, names), bus.survey.topics.get(view.subject, "") if bus else ""
     elif view.kind == "lane":
         title = f"{view.subject}'s lanes"
+    elif view.kind == "unreceived":
+        title = f"Not received by {view.subject}"
     elif view.kind == "history":
         title = f"History of {view.subject}"
     elif view.kind == "search":

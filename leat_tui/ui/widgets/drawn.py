@@ -6,6 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from leat_tui.errors import LeatError
 from leat_tui.render.lines import Line, fit
 
 if TYPE_CHECKING:
@@ -26,7 +27,11 @@ class Drawn(Widget):
 
     def redraw(self, *, everything: bool = False) -> None:
         """Only the lines that differ are sent to the terminal."""
-        old, self.lines = self.lines, self.draw()
+        try:
+            old, self.lines = self.lines, self.draw()
+        except LeatError as error:
+            self.window.complain(str(error))
+            return
         changed = [y for y in range(max(len(old), len(self.lines))) if old[y : y + 1] != self.lines[y : y + 1]]
         if everything:
             self.refresh()

@@ -50,7 +50,7 @@ class Panes(Widget):
         for number in layout.panes_of(root):
             setting = saved["panes"][str(number)]
             view = View(*map(str, setting["view"]))
-            known = view.kind in FEEDS + REPORTS and view.bus in ("", *self.window.hub.buses)
+            known = view.kind in FEEDS + REPORTS and (view.bus in self.window.hub.buses or view.spans_buses)
             pane = panes[number] = Pane(self.window, view if known else ALL)
             if known and isinstance(pane.page, TimelinePage):
                 pane.page.cautious = True

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from leat_tui.ui.window import Window
 
 _MOST_BANNER_LINES = 5
+_REMARK_SECONDS = 3
 
 
 class Status(Drawn):
@@ -23,10 +24,16 @@ class Status(Drawn):
 
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
-        # Both go at the next key; the offer stays until it is taken or dismissed.
+        # The remark passes. The offer stays until it is taken or dismissed.
         self.remark = self.offer = ""
         self._countdown: Timer | None = None
         self._links: list[tuple[int, str]] = []
+
+    def tell(self, remark: str) -> None:
+        self.remark = remark
+        self.redraw()
+        if remark:
+            self.set_timer(_REMARK_SECONDS, lambda: self.tell("") if self.remark is remark else None)
 
     def draw(self) -> list[Line]:
         width = max(20, self.size.width)

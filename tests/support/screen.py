@@ -1,0 +1,111 @@
+"""Driving the real app without a terminal: real keys in, the screen's text out."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from leat_tui.sync.locate import Setup
+from leat_tui.sync.session import Session
+from leat_tui.ui.app import LeatApp
+
+LARGE, SMALL = (140, 40), (80, 24)
+
+
+class Screen:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.window = app, pilot, app.window
+        self.written = []
+        app.to_terminal = self.written.append
+
+    @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def text(self):
+        return "\n".join(strip.text.rstrip() for strip in self.strips)
+
+    @property
+    def pane(self):
+        return "\n".join("".join(text for text, _ in line) for line in self.window.panes.current.lines)
+
+    async def press(self, *keys):
+        """All at once, as a fast typist's keys arrive."""
+        for key in keys:
+            character = " " if key == "space" else key if len(key) == 1 else None
+            self.app.post_message(events.Key("space" if key == " " else key, character))
+        await self.settle()
+
+    async def type(self, text, *then):
+        await self.press(*text, *then)
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.settle()
+
+    async def go(self, name):
+        await self.press("ctrl+k", *name, "enter")
+
+    async def command(self, title):
+        await self.press("ctrl+p", *title, "enter")
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 40
+        while not (found := condition()):
+            assert time.monotonic() < deadline, f"the condition never came true on:\n{self.text}"
+            await asyncio.sleep(0.02)
+        return found
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts))
+
+    async def settle(self):
+        """Until the keys have been handled, and the background work that they started is done."""
+
+        def busy():
+            return self.window.hub.busy or any(pane.page.busy for pane in self.window.panes.order)
+
+        while True:
+            handled = asyncio.Event()
+            if not self.app.call_later(handled.set):
+                return
+            await self.until(lambda: handled.is_set() or not self.app.is_running)  # noqa: B023
+            await self.until(lambda: not busy() or not self.app.is_running)
+            await self.pilot.pause(0)
+            if not busy() or not self.app.is_running:
+                return
+
+    def where(self, text):
+        return next((line.index(text), y) for y, line in enumerate(self.text.split("\n")) if text in line)
+
+    async def click(self, text, times=1):
+        await self.pilot.click(offset=self.where(text), times=times)
+        await self.settle()
+
+    async def drag(self, start, end):
+        await self.pilot.mouse_down(offset=start)
+        await self.pilot.hover(offset=end)
+        await self.pilot.mouse_up(offset=end)
+        await self.settle()
+
+
+@asynccontextmanager
+async def showing(setup, sessions, size=LARGE):
+    app = LeatApp(setup, sessions)
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            screen = Screen(app, pilot)
+            workers = [bus.worker for bus in app.window.hub.buses.values()]
+            await screen.until(lambda: app.window.started and app.window.composer.editor)
+            await screen.until(lambda: all(worker.status.synced or worker.status.failure for worker in workers))
+            await screen.settle()
+            yield screen
+    finally:
+        app.window.finish()
+
+
+def opened(*buses, names=(), size=LARGE):
+    setup = Setup()
+    return showing(setup, [Session(setup, setup.target(str(bus), names), live=True) for bus in buses], size)

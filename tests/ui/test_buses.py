@@ -1,0 +1,91 @@
+import json
+import os
+
+from tests.support.agents import lane_on_bus
+from tests.support.basics import leat
+from tests.support.screen import SMALL, opened
+
+
+def directory(tmp_path):
+    leat("init", "--kind", "agent-bus", tmp_path / "folder")
+    return tmp_path / "folder"
+
+
+async def test_receipts_are_live_a_fan_out_shows_once_and_watching_is_invisible(tmp_path):
+    folder = directory(tmp_path)
+    leat("peek", "--bus", folder, "--as", "scout")
+    leat("send", "--bus", folder, "--as", "lead", "--to", "scout,operator", "sync now")
+    async with opened(folder) as screen:
+        assert screen.pane.count("sync now") == 1 and "○ scout waiting" in screen.pane
+        assert "State" not in screen.text and "CHANNELS" not in screen.text
+        await screen.go("lead ⇄ scout")
+        await screen.press("a")
+        assert list(folder.glob("cursor.*")) == []
+        await screen.press("B")
+        await screen.click("1 not yet received")
+        assert "Not received by" in screen.pane and "sync now" in screen.pane
+        await screen.press("a")
+        (folder / "cursor.scout.from-lead").write_text("1")
+        await screen.sees("✓ scout received")
+        await screen.go("@lead")
+        await screen.until(lambda: (folder / "cursor.operator.from-lead").exists())
+    assert (folder / "cursor.operator.from-lead").read_text() == "2"
+
+
+async def test_a_name_that_an_agent_is_listening_on_keeps_its_mail_until_allowed(tmp_path):
+    folder = directory(tmp_path)
+    leat("send", "--bus", folder, "--as", "lead", "--to", "envoy", "for the agent")
+    (folder / "bell.envoy.pid").write_text(str(os.getpid()))
+    async with opened(folder, names=("envoy",)) as screen:
+        await screen.sees("an agent may be using the name envoy")
+        await screen.go("@lead")
+        assert leat("peek", "--bus", folder, "--as", "envoy", "--json").texts == ["for the agent"]
+        await screen.press("K")
+        await screen.until(lambda: (folder / "cursor.envoy.from-lead").exists())
+
+
+async def test_attach_and_preview_and_a_pointer_outside_is_refused(tmp_path):
+    folder, source = directory(tmp_path), tmp_path / "plan.py"
+    source.write_text("def plan(): return '\x1b[31m'\n")
+    leat("send", "--bus", folder, "--as", "lead", "--to", "operator", f"see — attachment: {source}")
+    async with opened(folder) as screen:
+        await screen.press("o")
+        await screen.sees("not opened")
+        await screen.press("escape", "r", *"here", "ctrl+f", *str(source), "enter", "enter", "escape")
+        await screen.sees("waiting")
+        await screen.press("k", "o")
+        await screen.sees("def plan(): return '␛[31m'")
+    assert (
+        json.loads((folder / "from-operator.jsonl").read_text())["body"]
+        == f"here — attachment: {folder}/attachments/plan.py"
+    )
+
+
+async def test_several_buses_share_views_and_a_broken_one_delays_nothing(bus, agents, tmp_path):
+    folder = directory(tmp_path)
+    agents.say("lead", "#general", "needle on git")
+    leat("send", "--bus", folder, "--as", "scout", "--to", "operator", "needle in folder — attachment: /x")
+    async with opened(bus, folder, "git://127.0.0.1:9/down.git") as screen:
+        await screen.sees("━ team", "━ folder", "needle on git", "needle in folder", "can't reach")
+        await screen.type("/needle")
+        assert "(2)" in screen.pane
+        await screen.press("escape", "f", *"#general", "enter", *"FYI", "enter")
+        await screen.sees("can't cross")
+        (forwarded,) = await screen.until(lambda: lane_on_bus(bus, "channels/general/operator.jsonl"))
+    text = forwarded["body"]["content"]
+    assert (
+        text.startswith("Forwarded from folder: scout → operator")
+        and "> needle in folder" in text
+        and text.endswith("FYI")
+    )
+
+
+async def test_the_first_run_screen_creates_saves_and_reports_a_mistyped_path(tmp_path):
+    async with opened(size=SMALL) as screen:
+        await screen.sees("Welcome", "Open a bus", "Create a bus", "Try the demo")
+        await screen.press("enter", *"/no/such", "enter")
+        await screen.sees("there is no bus at /no/such")
+        await screen.press("escape", "ctrl+o", "down", "enter", *str(tmp_path / "new.git"), "enter")
+        await screen.sees("No messages yet")
+        await screen.press("ctrl+o", "down", "down", "enter", "ctrl+u", *"work", "enter", "ctrl+u", *"envoy", "enter")
+    assert leat("bus", "list", "--json").rows == [{"name": "work", "bus": str(tmp_path / "new.git"), "as": "envoy"}]

@@ -1,0 +1,113 @@
+import json
+import sys
+
+from textual import events
+
+from leat_tui.demo.team import Team, make_demo
+from leat_tui.model import clock
+from leat_tui.sync.locate import Setup
+from tests.support.agents import lane_on_bus
+from tests.support.basics import leat
+from tests.support.screen import opened, showing
+
+
+def toasts(screen):
+    return [f"{one.title}: {one.message}" for one in screen.app._notifications]
+
+
+async def test_the_demos_night_is_found_by_the_rules_and_cleared_in_six_keys(tmp_path):
+    session = make_demo(Setup(), tmp_path, exchanges=60)
+    team = Team(session, tmp_path)
+    team.listen()
+    async with showing(session.setup, [session]) as screen:
+        await screen.sees("Away for 9 h", "demo (scripted)")
+        await screen.press("D")
+        await screen.sees("reviewer ⇄ tester", "oncall → triage → router → oncall", "builder-2 → archivist, no reply")
+        await screen.click("reviewer ⇄ tester:")
+        assert "Acknowledged, standing by." in screen.pane
+        await screen.press("I", "1", "1", "2", "3", "d")
+        await screen.sees("Nothing awaits you", "outbox 0")
+        team.listen()
+        await screen.press("a")
+        await screen.sees("(scripted reply)")
+    bus = session.address.location
+    assert [(one["to"], one["body"]["content"]) for one in lane_on_bus(bus, "lanes/operator.jsonl")][1:] == [
+        ("builder-1", "Yes, go ahead."),
+        ("scribe", "Yes, go ahead."),
+    ]
+    answer, report = lane_on_bus(bus, "lanes/envoy.jsonl")
+    assert (answer["to"], answer["key"], report["to"]) == ("scout", "licence", "lead")
+    assert "Which may we ship?" in report["body"]["content"] and answer["body"]["content"] in report["body"]["content"]
+
+
+async def test_replying_moves_on_and_done_snooze_and_undo_survive(bus, agents):
+    for age, name in enumerate(("dee", "cy", "bob", "ann")):
+        agents.write(name, "operator", f"{name} asks?", at=clock.now() - 60 * age)
+    agents.push()
+    async with opened(bus) as screen:
+        await screen.press("I", "r", *"yes", "enter", "d", "s", "d")
+        assert "Nothing awaits you" in screen.pane
+        await screen.press("u")
+        assert "dee asks?" in screen.pane and "operator → dee" in screen.text
+        await screen.sees("outbox 0")
+    assert leat("inbox", "--bus", bus, "--json").texts == ["dee asks?"]
+    assert [one["to"] for one in lane_on_bus(bus, "lanes/operator.jsonl")] == ["ann"]
+
+
+async def test_a_snoozed_item_comes_back(bus, agents, home):
+    (home / "config.toml").write_text('[desk]\nsnooze = "1s"\n')
+    agents.say("ann", "operator", "ann asks?")
+    async with opened(bus) as screen:
+        await screen.press("I", "s")
+        await screen.sees("Snoozed for 1 s")
+        await screen.until(lambda: "ann asks?" in screen.pane)
+
+
+async def test_history_never_alerts_a_burst_is_one_and_muting_is_obeyed(bus, agents, home, tmp_path):
+    log = tmp_path / "alerts.jsonl"
+    script = f"import sys; open({str(log)!r}, 'a').write(sys.stdin.read())"
+    (home / "config.toml").write_text(f"[alerts]\ncommand = {json.dumps([sys.executable, '-c', script])}\n")
+    agents.write("noisy", "#noise", "old", priority="urgent")
+    agents.say("lead", "operator", "old mail")
+    async with opened(bus) as screen:
+        await screen.go("#noise")
+        await screen.press("N", "Z", "a")
+        agents.say("lead", "operator", "during do-not-disturb")
+        await screen.sees("during do-not-disturb")
+        await screen.settle()
+        await screen.press("Z")
+        agents.write("noisy", "#noise", "muted @operator", priority="urgent")
+        agents.write("scout", "lead", "ordinary traffic")
+        for number in range(5):
+            agents.write("lead", "operator", f"$(touch pwned) {number}")
+        agents.push()
+        await screen.until(lambda: log.exists() and log.read_text().endswith("\n"))
+        assert toasts(screen) == ["lead → operator, and 4 more: $(touch pwned) 4"]
+        assert "\x1b]2;(8) leat-tui\x07" in screen.written and "\a" not in screen.written
+    (alert,) = map(json.loads, log.read_text().splitlines())
+    assert (alert["count"], alert["text"], len(alert["records"])) == (5, "$(touch pwned) 4", 5)
+
+
+async def test_a_saved_search_alerts_through_tmux_and_a_hung_command_is_reported(bus, agents, home, monkeypatch):
+    monkeypatch.setenv("TMUX", "set")
+    (home / "config.toml").write_text('[sync]\ntimeout = "1s"\n[alerts]\ncommand = ["sleep", "600"]\n')
+    agents.say("ci", "#builds", "passed")
+    async with opened(bus) as screen:
+        await screen.press("/", *"failed", "enter", "S", "enter")
+        await screen.command("alert on")
+        screen.app.post_message(events.AppBlur())
+        agents.say("ci", "#builds", "build FAILED")
+        await screen.sees("hung for 1 s")
+        assert any(one.startswith("\x1bPtmux;\x1b\x1b]") and "build FAILED" in one for one in screen.written)
+
+
+async def test_the_board_and_the_picture_lead_to_their_messages(bus, agents):
+    agents.write("lead", "scout", "where is the map?", at=clock.now() - 40 * 60)
+    agents.say("scout", "#general", "busy")
+    async with opened(bus) as screen:
+        await screen.press("B")
+        assert "operator → scout" in screen.text
+        await screen.click("no reply to lead for 40 min")
+        assert "where is the map?" in screen.pane
+        await screen.press("C", "j", "enter")
+        assert "▶ lead ⇄ scout" in screen.pane

@@ -1,0 +1,70 @@
+import random
+import re
+
+from rich.cells import cell_len
+
+from leat_tui.model.record import Record
+from leat_tui.render.emphasis import emphasise, matches
+from leat_tui.render.lines import fit, plain, width_of
+from leat_tui.render.message import Context, Look, lay_out
+from leat_tui.render.safe import safe
+
+PARTS = [
+    *"ab *_`#>@\n\t\r",
+    "```",
+    "**",
+    "  ",
+    "緑茶",
+    "👩‍🌾",
+    "é",
+    "e\u0301",
+    "\x1b[1m",
+    "\u202e",
+    "\x85",
+    "ß",
+    "https://x.y/" + "z" * 70,
+]
+
+
+def noise(chance, most):
+    return "".join(chance.choices(PARTS, k=chance.randrange(most)))
+
+
+def test_layout_drops_nothing_fits_its_width_and_lets_no_control_out():
+    chance = random.Random(3)
+    for _ in range(1500):
+        text, width = noise(chance, 40), chance.randrange(28, 140)
+        record = Record("", "message", noise(chance, 4), "x", "", "", "", 0, text, tag=noise(chance, 4))
+        parent = chance.choice([None, (noise(chance, 3), noise(chance, 9))])
+        context = Context(0, 0, noise(chance, 5), parent=parent, unfolded=True)
+        look = Look(width, chance.random() < 0.3, terms=chance.choice([(), ("ss", "緑")]))
+        rows = lay_out(record, context, look).rows
+        assert "".join(plain(row.body) for row in rows) == safe(text).expandtabs(4).replace("\n", "")
+        for row in rows:
+            line = [*row.lead, *row.body, *row.trail]
+            assert width_of(line) <= width, (text, width)
+            assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", plain(line))
+
+
+def test_fit_is_exact_for_wide_characters():
+    chance = random.Random(4)
+    for _ in range(500):
+        line, width = [(safe(noise(chance, 9)).replace("\n", "").replace("\t", ""), "text")], chance.randrange(1, 30)
+        assert cell_len(plain(fit(line, width))) == width
+
+
+def test_emphasis_styles_only_what_is_meant():
+    styled = {
+        text: style for text, style in emphasise("**big** `x*y` a*b*c __init__.py @me", ["me"]) if style != "text"
+    }
+    assert styled == {"**big**": "bold", "`x*y`": "code", "@me": "warning+bold+underline"}
+
+
+def test_a_match_is_found_where_folding_changes_the_length():
+    assert list(matches("Straße GROSS", ["strasse", "gross"])) == [(0, 6), (7, 12)]
+
+
+def test_a_match_deep_in_a_folded_message_is_shown():
+    record = Record("", "message", "a", "b", "", "", "", 0, "filler\n" * 2000 + "the needle")
+    rows = lay_out(record, Context(0, 0, "b"), Look(80, terms=("needle",))).rows
+    assert any(("needle", "text+match") in row.body for row in rows)

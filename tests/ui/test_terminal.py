@@ -1,0 +1,75 @@
+"""The program itself, in a real pty."""
+
+import re
+import socket
+
+from tests.support.agents import lane_on_bus
+from tests.support.basics import COMMAND, leat, wait_for
+from tests.support.terminal import ENTER, Terminal, ctrl
+
+
+def test_watch_reply_quit_and_come_back(bus, agents):
+    agents.say("lead", "operator", "first \x1b]0;owned\x07 question?")
+    with Terminal([*COMMAND, bus], (80, 24)) as terminal:
+        terminal.wait_for("question?")
+        terminal.send(f"{ctrl('k')}@lead{ENTER}iline one{ctrl('j')}\x1b[200~pasted\rblock\x1b[201~{ENTER}")
+        terminal.wait_for("✓ sent")
+        terminal.send(f"a draft{ctrl('q')}")
+        assert terminal.wait() == 0 and b"\x1b]0;owned" not in terminal.output
+    assert [one["body"]["content"] for one in lane_on_bus(bus, "lanes/operator.jsonl")] == ["line one\npasted\nblock"]
+    agents.say("scout", "operator", "while away")
+    assert leat("peek", "--json").texts == ["while away"]
+    with Terminal(COMMAND, (80, 24)) as terminal:
+        terminal.wait_for(lambda text: "a draft" in text and re.search(r"@scout +●1", text))
+
+
+def test_quit_works_in_the_middle_of_a_fetch(home):
+    (home / "config.toml").write_text('[sync]\ntimeout = "1h"\n')
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(30)
+        with Terminal([*COMMAND, f"git://127.0.0.1:{silent.getsockname()[1]}/bus.git"]) as terminal, silent.accept()[0]:
+            terminal.wait_for("Opening the bus")
+            terminal.send(ctrl("q"))
+            assert terminal.wait() == 0 and b"Traceback" not in terminal.output
+
+
+def test_the_editor_writes_the_draft(bus, agents, tmp_path):
+    agents.say("lead", "operator", "hello")
+    editor = tmp_path / "editor"
+    editor.write_text('#!/bin/sh\necho " and the rest" >> "$1"\n')
+    editor.chmod(0o755)
+    with Terminal([*COMMAND, bus], env={"EDITOR": str(editor)}) as terminal:
+        terminal.wait_for("hello")
+        terminal.send(f"rthe start{ctrl('g')}")
+        terminal.wait_for("the start and the rest")
+        terminal.send(ENTER)
+        assert (
+            wait_for(lambda: lane_on_bus(bus, "lanes/operator.jsonl"))[0]["body"]["content"] == "the start and the rest"
+        )
+
+
+def test_a_closed_terminal_keeps_the_draft(bus, agents):
+    import signal
+
+    agents.say("lead", "operator", "hello")
+    with Terminal([*COMMAND, bus]) as terminal:
+        terminal.wait_for("hello")
+        terminal.send(f"{ctrl('k')}@lead{ENTER}ihalf a thought")
+        terminal.wait_for("half a thought")
+        terminal.process.send_signal(signal.SIGHUP)
+        terminal.wait()
+    with Terminal([*COMMAND, bus]) as terminal:
+        terminal.wait_for("half a thought")
+
+
+def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tmp_path, home):
+    (scratch := tmp_path / "scratch").mkdir()
+    with Terminal(COMMAND, env={"TMPDIR": str(scratch), "NO_COLOR": "1"}) as terminal:
+        terminal.wait_for("Try the demo")
+        terminal.send(f"jj{ENTER}")
+        terminal.wait_for("Morning.")
+        terminal.send(f"{ctrl('k')}@lead{ENTER}ihello{ENTER}")
+        terminal.wait_for("reply)")
+        terminal.send(ctrl("q"))
+        assert terminal.wait() == 0 and not re.search(rb"\x1b\[[0-9;]*[34]8;", terminal.output)
+    assert list(scratch.iterdir()) == [] and not (home / "cache").exists()
