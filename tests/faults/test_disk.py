@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -9,10 +10,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from leat_tui.errors import Queued
 from tests.faults.scale import size
 from tests.support.agents import git
 from tests.support.basics import COMMAND, Ran, leat, require
-from tests.support.leatbus import landed, read, snapshot
+from tests.support.gitservers import Inetd
+from tests.support.leatbus import landed, read, send, snapshot
 
 
 def under(wrapper, *arguments):
@@ -47,7 +50,7 @@ def test_on_a_full_disk_the_exit_code_tells_the_truth(kind, bus, tree, serve, re
     for room in range(0, 240_000, size(40_000, 4000)):
         text = chance.randbytes(12_000).hex()
         ran = under(with_room(room), "send", "--bus", url, "--to", "alice", text)
-        assert ran.code == 0 or (ran.code in (1, 75) and "File too large" in ran.err), ran
+        assert ran.code == 0 or (ran.code in (1, 75) and re.search("File too large|can't store the push", ran.err)), ran
         accepted += [text] * (ran.code != 1)
         codes.append(ran.code)
         if room % 40_000 == 0:
@@ -58,6 +61,14 @@ def test_on_a_full_disk_the_exit_code_tells_the_truth(kind, bus, tree, serve, re
     assert 1 in codes
     for code in (0, 1, 75):
         record_property(f"exit {code}", codes.count(code))
+
+
+def test_a_server_with_a_full_disk_has_not_refused_the_message(bus, join):
+    with closing(Inetd(*with_room(1000), "git", "daemon", "--inetd", "--export-all", "--enable=receive-pack")) as full:
+        session = join(f"git://127.0.0.1:{full.port}{bus}")
+        with pytest.raises(Queued, match="the server can't store the push"):
+            send(session, random.Random(0).randbytes(5000).hex())
+    assert len(session.outbox.posts()) == 1 and landed(bus) == []
 
 
 def test_a_read_that_cannot_move_its_cursor_loses_nothing(bus, agent):

@@ -125,6 +125,8 @@ def test_kill_9_loses_and_doubles_nothing(place, run, home, record_property):
             break
         job = ["send", "read", "index", "sync"][turn] if turn < 4 else chance.choice(["send"] * 3 + list(usual))
         if job != "send":
+            if place.locks():
+                run(["sync"])  # An agent would be stuck until our next run.
             place.say(f"theirs {turn}")
             said.append(f"theirs {turn}")
         if job == "index":

@@ -8,7 +8,9 @@ from contextlib import closing, suppress
 
 import pytest
 
-from leat_tui.errors import NoAccess, Queued, Refused
+from leat_tui.buses.leat.local import LocalSource
+from leat_tui.buses.protocol import Context
+from leat_tui.errors import Contended, NoAccess, Queued, Refused
 from leat_tui.model.draft import Draft
 from tests.support.agents import Clone, git
 from tests.support.basics import COMMAND, leat, require
@@ -103,6 +105,18 @@ def test_packed_objects_refs_and_tags_are_read(transport, bus, agent, serve, joi
         assert read(session) == [text]
         send(session, text)
     assert landed(bus) == ["one", "two"]
+
+
+def test_without_git_a_branch_that_was_packed_meanwhile_is_not_overwritten(bus, agent):
+    agent.say("alice", "operator", "one")
+    git(bus, "pack-refs", "--all")
+    source = LocalSource(bus, Context(None, None, None, None))
+    with source.opened():
+        stale = source.heads().tips["main"]
+        agent.say("alice", "operator", "two")
+        git(bus, "pack-refs", "--all")
+        with pytest.raises(Contended):
+            source.move_branch("main", stale, stale)
 
 
 def test_a_sha256_repository_works_by_path(tmp_path, join):

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from leat_tui.disk import try_flock
 from leat_tui.errors import Contended
@@ -22,8 +23,11 @@ def _lock_of(target: Path) -> Path:
 
 
 @contextmanager
-def git_lock(git_dir: Path, target: Path, mode: int) -> Iterator[Callable[[bytes], None]]:
-    """Lock `target`. Calling what this yields replaces its content and lets go, as git does."""
+def git_lock(git_dir: Path, target: Path, mode: int, planned: bytes = b"") -> Iterator[Callable[[bytes], None]]:
+    """Lock `target`. Calling what this yields replaces its content and lets go, as git does.
+
+    Content that is `planned` is written first, so that nobody waits on the lock for our disk.
+    """
     lock, proof = _lock_of(target), git_dir / f"{_PREFIX}{os.urandom(8).hex()}"
     lock.parent.mkdir(parents=True, exist_ok=True)
     with open(proof, "xb") as file:
@@ -31,10 +35,9 @@ def git_lock(git_dir: Path, target: Path, mode: int) -> Iterator[Callable[[bytes
 
         def commit(content: bytes) -> None:
             nonlocal held
-            with open(lock, "r+b") as locked:
-                locked.write(content)
-                locked.flush()
-                os.fsync(locked.fileno())
+            if content != planned or not lock.samefile(proof):
+                with open(lock, "wb") as locked:
+                    _write(locked, content)
             os.replace(lock, target)
             held = False
 
@@ -42,6 +45,8 @@ def git_lock(git_dir: Path, target: Path, mode: int) -> Iterator[Callable[[bytes
             if not try_flock(file.fileno()):
                 raise Contended("another leat-tui is clearing old locks")
             os.fchmod(file.fileno(), mode)
+            if planned:
+                _write(file, planned)
             _take(proof, lock)
             held = True
             yield commit
@@ -49,6 +54,12 @@ def git_lock(git_dir: Path, target: Path, mode: int) -> Iterator[Callable[[bytes
             if held:
                 lock.unlink()
             proof.unlink(missing_ok=True)
+
+
+def _write(file: BinaryIO, content: bytes) -> None:
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _take(proof: Path, lock: Path) -> None:

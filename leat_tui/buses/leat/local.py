@@ -139,12 +139,12 @@ class LocalSource(Source):
                 write_atomically(path, data, mode=self.file_mode & 0o444)
 
     def move_branch(self, branch: str, parent: str | None, commit: str) -> None:
-        ref = self.git_dir / HEADS / branch
-        with git_lock(self.git_dir, ref, self.file_mode) as write, Repo(self.path) as fresh:
-            current = fresh.refs.read_ref(Ref((HEADS + branch).encode()))
+        ref, content = self.git_dir / HEADS / branch, commit.encode() + b"\n"
+        with git_lock(self.git_dir, ref, self.file_mode, content) as write:
+            current = self.repo.refs.read_ref(Ref((HEADS + branch).encode()))
             if (current.decode() if current else None) != parent:
                 raise Contended("another writer pushed first")
-            write(commit.encode() + b"\n")
+            write(content)
 
 
 def init_bare(path: Path, branch: str) -> None:

@@ -46,11 +46,11 @@ def push_commit(
         try:
             status = client.send_pack(path.encode(), compare_and_swap, pack, progress=said.append).ref_status
         except SendPackError as error:
-            raise _rejection(server_words([str(error).encode()]), said) from None
+            raise _unpack_failure(error.args[0], said + _last_words(client)) from None
         except (GitProtocolError, OSError) as error:
             if not under_way:
                 raise
-            words = server_words([*said, *(client.last_words() if isinstance(client, ProgramClient) else [])])
+            words = server_words(said + _last_words(client))
             if "aborted by hook" in words:
                 raise Refused(words) from None
             # Whatever else was said, the push may have landed, so this must not pass for a refusal.
@@ -64,6 +64,18 @@ def push_commit(
 def probe_push(client: GitClient, path: str) -> None:
     """Ask to push and send nothing, which shows whether the login may write."""
     client.send_pack(path.encode(), lambda refs: {}, lambda *_, **__: (0, iter(())))
+
+
+def _last_words(client: GitClient) -> list[bytes]:
+    return client.last_words() if isinstance(client, ProgramClient) else []
+
+
+def _unpack_failure(status: bytes | str, said: list[bytes]) -> BusError:
+    reason = server_words([status if isinstance(status, bytes) else status.encode()])
+    if "abnormal exit" in reason and not server_words(said):
+        # A rule would have said why, so this was a crash.
+        return Unreachable(f"the server can't store the push: {reason}")
+    return _rejection(reason, said)
 
 
 def _rejection(reason: str, said: list[bytes]) -> BusError:
