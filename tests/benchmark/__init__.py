@@ -1,0 +1,1 @@
+"""The benchmark: `python -m tests.benchmark --help`. It holds no tests."""

@@ -1,0 +1,79 @@
+"""Drive the installed leat-tui in a real terminal, on seeded buses, and print a table of figures."""
+
+import argparse
+import compileall
+import os
+import platform
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import ExitStack
+from pathlib import Path
+
+import rich
+import textual
+
+import leat_tui
+from tests.benchmark.buses import built
+from tests.benchmark.corpus import Shape
+from tests.benchmark.extras import extras
+from tests.benchmark.report import Report
+from tests.benchmark.rig import Rig, isolate
+from tests.benchmark.scenarios import SCENARIOS
+
+
+def _options():
+    names = [*SCENARIOS, *extras()]
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
+    add = parser.add_argument
+    add("--work", type=Path, metavar="DIR", help="keep the buses here, to use again within six hours")
+    add("--only", nargs="+", action="extend", choices=names, metavar="NAME", help=", ".join(names))
+    sizes = [10_000, 100_000, 1_000_000]
+    add("--sizes", nargs="+", type=int, default=sizes, metavar="N", help=f"messages, for {', '.join(SCENARIOS)}")
+    add("--shrink", type=int, default=1, metavar="N", help="make the other scenarios' buses N times smaller")
+    add("--build", action="store_true", help="build the buses, and measure nothing")
+    options = parser.parse_args()
+    options.only = options.only or names
+    return options
+
+
+def _plan(options):
+    """(title, shape, {name: scenario}) for each copy of a bus."""
+    chosen = {name: run for name, run in SCENARIOS.items() if name in options.only}
+    plan = [(f"{size:,}", Shape(size), chosen) for size in options.sizes if chosen]
+    others = extras(options.shrink).items()
+    return plan + [(one.title, one.shape, {name: one.run}) for name, one in others if name in options.only]
+
+
+def _measure(work, plan):
+    for package in (leat_tui, textual, rich):
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
+    report, start = Report(), time.monotonic()
+    for _ in range(3):
+        report.sample_e()
+    for title, shape, scenarios in plan:
+        with Rig(work, shape, title, report) as rig:
+            for name, run in scenarios.items():
+                try:
+                    run(rig)
+                except Exception:
+                    report.fail(title, name, traceback.format_exc())
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(f"\n{report.table()}\n\n{machine}, Textual {textual.__version__}. Took {time.monotonic() - start:.0f} s.")
+    return int(bool(report.failures))
+
+
+def main():
+    options = _options()
+    with ExitStack() as stack:
+        work = (options.work or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
+        isolate(work)
+        plan = _plan(options)
+        for _, shape, _ in plan:
+            built(work, shape)
+        return 0 if options.build else _measure(work, plan)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,153 @@
+"""Seeded traffic, as a team of agents writes it."""
+
+import json
+import random
+import re
+import time
+from collections import deque
+from itertools import accumulate
+from typing import NamedTuple
+
+SECONDS_APART = 86_400 / 30_000
+NEWEST = "newestmessage"
+RARE, COMMON, JAPANESE = "quokka_fault()", "cache", "翻訳"
+# Every sentence names a ticket, so one not seen before proves that new text has been drawn.
+TICKET = re.compile(rb"T-\d{6}")
+
+_ROLES = ["lead", "deputy", "design", "scout", "scribe", "builder-1", "builder-2", "builder-3", "tester", "router"]
+_THINGS = ["tile cache", "login form", "route planner", "map sync", "survey import", "billing job", "search index"]
+_THINGS += ["release notes", "rate limiter", "schema change", "build cache", "audit log", "tide feed", "mail queue"]
+_FILES = ["sync.py", "sensors.go", "router.ts", "schema.sql", "Makefile", "parse_rows()", "retry.rs", "app.css"]
+_SAYINGS = [
+    "Starting on the {thing} for {ticket}. I'll be in `{file}` for a while.",
+    "{ticket} is merged: the {thing} now retries with back-off, and {n} tests pass.",
+    "The {thing} fails on row {n} of the fixture, see {ticket}.",
+    "{ticket}: profiled the {thing}, and {n} ms go to `{file}`.",
+    "Rebased {ticket} onto main with no conflicts in `{file}`.",
+    "{ticket} is yours: keep the {thing} under {n} ms at the **95th** percentile.",
+]
+_QUESTIONS = ["Can you review {ticket} before I touch the {thing}?", "Should {ticket} wait for the {thing}?"]
+_FOREIGN = [
+    "{ticket} 地図の凡例を日本語に翻訳しました。残りは {n} 件です。",
+    "{ticket} Проверка завершена, найдено {n} ошибок.",
+    "{ticket} 测试已经通过，用时 {n} 毫秒 ✅",
+    "{ticket} Grüße: die Prüfung läuft seit {n} Sekunden 🌱",
+]
+
+
+class Shape(NamedTuple):
+    messages: int
+    lanes: int = 50
+    commits: int = 1
+    # Whether nearly everything is in the first channel lane.
+    one_lane: bool = False
+    directory: bool = False
+
+    @property
+    def name(self):
+        kind = "directory" if self.directory else "one-lane" if self.one_lane else "leat"
+        return f"{kind}-{self.messages}-{self.lanes}-{self.commits}"
+
+    @property
+    def agents(self):
+        count = self.lanes if self.directory else max(20, self.lanes // 4)
+        return _ROLES + [f"worker-{letters(number)}" for number in range(count - len(_ROLES))]
+
+    @property
+    def writers(self):
+        """(author, channel) for each lane. A lane of DMs has no channel."""
+        agents = self.agents
+        channels = ["general", "builds"] + [f"team-{number}" for number in range(self.lanes // 10)]
+        group = 20 if self.lanes <= 50 else 8
+        posts = [(agents[n % len(agents)], channels[n // group]) for n in range(self.lanes - len(agents))]
+        return posts + [(agent, "") for agent in agents]
+
+
+def letters(number):
+    return "".join(chr(97 + int(digit)) for digit in f"{number:03}")
+
+
+def lane_path(author, channel):
+    return f"channels/{channel}/{author}.jsonl" if channel else f"lanes/{author}.jsonl"
+
+
+def _encoded(fields):
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def _stamp(at):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
+
+
+def leat_line(author, target, text, seq, at, serial, tag=None, state=False, **extra):
+    where = {"chan": target[1:]} if target[0] == "#" else {"to": target}
+    ts, key = _stamp(at), {"key": "status" if state else tag} if state or tag else {}
+    body = {"id": f"msg-{serial:08x}", "from": author, "to": target, "timestamp": ts, "content": text, **extra}
+    body = {"role": "builder", "doing": text} if state else body | ({"thread_id": tag} if tag else {})
+    head = {"type": "presence" if state else "message", "from": author, **where, **key}
+    return _encoded({**head, "id": f"rec-{serial:012x}", "ts": ts, "seq": seq, "version": 1, "body": body})
+
+
+def directory_line(author, target, text, seq, at, tag=None):
+    ts = _stamp(at).replace("Z", ".000Z")
+    return _encoded({"seq": seq + 1, "ts": ts, "from": author, "to": target, "tag": tag, "body": text})
+
+
+def _sentence(chance, forms):
+    ticket, n = f"T-{chance.randrange(10**6):06}", chance.randrange(2, 900)
+    return chance.choice(forms).format(thing=chance.choice(_THINGS), file=chance.choice(_FILES), ticket=ticket, n=n)
+
+
+def _text(chance, sentences):
+    kind = chance.random()
+    if kind < 0.01:
+        return "\n".join("- " + _sentence(chance, _SAYINGS) for _ in range(chance.randrange(8, 60)))
+    if kind < 0.06:
+        return _sentence(chance, _FOREIGN)
+    return " ".join(_sentence(chance, _SAYINGS) for _ in range(sentences + (kind > 0.75)))
+
+
+def traffic(shape, ends, seed=1):
+    """(path, line) for each message, oldest first."""
+    chance, agents, writers = random.Random(seed), shape.agents, shape.writers
+    weights = [1 + 2 * (author == "lead") for author, _ in writers]
+    weights[0] = 100 * sum(weights) if shape.one_lane else weights[0]
+    bounds, counts = list(accumulate(weights)), dict.fromkeys(writers, 0)
+    # DMs that may still be answered: (recipient, sender, serial, tag).
+    asked, posted = deque(maxlen=30), {}
+    for serial in range(shape.messages):
+        at, left = ends - (shape.messages - 1 - serial) * SECONDS_APART, shape.messages - 1 - serial
+        (author, channel), roll = chance.choices(writers, cum_weights=bounds)[0], chance.random()
+        # A directory's envelope is smaller, so its text is longer for lines of the same size.
+        text, extra = _text(chance, 3 if shape.directory else 1), {}
+        tag = f"PR-{serial // 200 + chance.randrange(5)}" if chance.random() < 0.15 else None
+        if channel:
+            target = "#" + channel
+            if roll < 0.1 and channel in posted:
+                extra["reply_to"] = f"msg-{posted[channel]:08x}"
+            if roll < 0.97:
+                posted[channel] = serial
+        elif roll < 0.005:
+            target, text = "operator", _sentence(chance, _QUESTIONS)
+        elif asked and roll < 0.4:
+            author, target, parent, tag = asked.popleft()
+            extra["reply_to"] = f"msg-{parent:08x}"
+        else:
+            while (target := chance.choice(agents)) == author:
+                pass
+            if roll > 0.7:
+                text = _sentence(chance, _QUESTIONS)
+                asked.append((target, author, serial, tag))
+        if chance.random() < 0.001:
+            extra["priority"] = chance.choice(["high", "urgent"])
+        if serial % (shape.messages // 5) == shape.messages // 10:
+            text, roll = f"{text} It ends in {RARE} again.", 0
+        if not left:
+            text, roll = f"{NEWEST} {_sentence(chance, _SAYINGS)}", 0
+        seq = counts[author, channel]
+        counts[author, channel] += 1
+        if shape.directory:
+            yield f"from-{author}.jsonl", directory_line(author, target, text, seq, at, tag)
+        else:
+            state = bool(channel) and roll >= 0.97
+            yield lane_path(author, channel), leat_line(author, target, text, seq, at, serial, tag, state, **extra)

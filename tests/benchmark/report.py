@@ -1,0 +1,76 @@
+"""Figures, their targets, and the table."""
+
+import math
+import statistics
+import sys
+from typing import NamedTuple
+
+from tests.benchmark.window import Window
+
+_HEAD = "| Bus | Figure | Median | Spread | n | In E | Target | |\n|---|---|--:|--:|--:|--:|---|---|"
+# Each unit in seconds, bytes or cores.
+_UNITS = {"s": 1, "ms": 1e-3, "MB": 1e6, "KB": 1e3, "%": 0.01}
+
+
+class Figure(NamedTuple):
+    bus: str
+    what: str
+    samples: list[float]
+    unit: str
+    # Limits such as "1.5 E" or "20 ms", on the median and on the 95th percentile.
+    target: str
+    p95: str
+
+
+def _number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+class Report:
+    def __init__(self):
+        self.figures, self.failures, self._empties = [], [], []
+
+    def sample_e(self):
+        with Window([sys.executable, "-m", "tests.benchmark.empty"]) as window:
+            self._empties.append(window.drawn("painted") - window.started)
+
+    @property
+    def e(self):
+        return statistics.median(self._empties)
+
+    def add(self, bus, what, samples, unit="s", target="", p95=""):
+        if samples:
+            self.figures.append(Figure(bus, what, samples, unit, target, p95))
+            print(self._row(self.figures[-1]), flush=True)
+
+    def fail(self, bus, scenario, reason):
+        self.failures.append(f"| {bus} | {scenario} | | | | | | **failed** |")
+        print(f"{self.failures[-1]}\n{reason}", flush=True)
+
+    def _limit(self, target):
+        amount, unit = target.split()
+        return float(amount) * (self.e if unit == "E" else _UNITS[unit])
+
+    def _row(self, figure):
+        samples, scale = sorted(figure.samples), _UNITS[figure.unit]
+        median, high = statistics.median(samples), samples[math.ceil(0.95 * len(samples)) - 1]
+        spread = f"{_number(samples[0] / scale)}–{_number(samples[-1] / scale)}" if len(samples) > 1 else ""
+        spread += f", p95 {_number(high / scale)}" if figure.p95 or len(samples) >= 20 else ""
+        limits = [(value, target) for value, target in ((median, figure.target), (high, figure.p95)) if target]
+        met = all(value <= self._limit(target) for value, target in limits)
+        cells = [
+            figure.bus,
+            figure.what,
+            f"{_number(median / scale)} {figure.unit}",
+            spread,
+            str(len(samples)),
+            _number(median / self.e) if figure.unit in ("s", "ms") else "",
+            figure.target + (f", p95 {figure.p95}" if figure.p95 else ""),
+            "" if not limits else "met" if met else "**missed**",
+        ]
+        return f"| {' | '.join(cells)} |"
+
+    def table(self):
+        """Against the whole run's E. Rows printed on the way used the E known by then."""
+        e = Figure("none", "E: an empty Textual app, launch to first paint", self._empties, "s", "", "")
+        return "\n".join([_HEAD, *map(self._row, [e, *self.figures]), *self.failures])

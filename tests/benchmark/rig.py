@@ -1,0 +1,90 @@
+"""A throwaway copy of a bus, with a home for the program and an agent to write to it."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+
+from leat_tui.settings.home import Home
+from leat_tui.settings.remembered import Remembered
+from tests.benchmark import buses
+from tests.benchmark.agent import DirectoryAgent, GitAgent
+from tests.benchmark.corpus import NEWEST
+from tests.benchmark.window import Window
+
+PROGRAM = Path(sysconfig.get_path("scripts"), "leat-tui")
+# The status line says this only once the index is whole.
+SYNCED = r"synced \d\d:"
+_FOREIGN = ("GIT_", "AGENT_BUS_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+
+
+def isolate(work):
+    """Keep this user's settings away from the program and from git."""
+    for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
+        del os.environ[name]
+    (work / "user").mkdir(parents=True, exist_ok=True)
+    os.environ.update(HOME=str(work / "user"), GIT_CONFIG_NOSYSTEM="1", TZ="UTC")
+
+
+class Rig:
+    def __init__(self, work, shape, title, report):
+        self.shape, self.report, self.add = shape, report, partial(report.add, title)
+        self.original, self.ends = buses.built(work, shape)
+        self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=work))
+        self.bus = buses.copy(self.original, shape, self.folder / "bus")
+        self.home = self.folder / "home"
+        # What the program is told to open.
+        self.places = [self.bus]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @cached_property
+    def agent(self):
+        name, channel = self.shape.writers[0]
+        if self.shape.directory:
+            return DirectoryAgent(self.bus, name, self.shape.agents[1])
+        return GitAgent(self.bus, self.folder / "agent", name, channel)
+
+    @property
+    def newest(self):
+        return ("agent" in vars(self) and self.agent.newest) or NEWEST
+
+    def command(self, *arguments, place=None):
+        """Returns how long it took."""
+        argv, start = [PROGRAM, *arguments, "--bus", place or self.places[0]], time.monotonic()
+        env = {**os.environ, "LEAT_TUI_HOME": str(self.home)}
+        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}{done.stdout[:1000]}"
+        return time.monotonic() - start
+
+    def launch(self):
+        """On All traffic in one pane, whatever the last window was left showing."""
+        if self.home.exists():
+            Remembered(Home.at(self.home)).change("layouts", dict.clear)
+        return Window([PROGRAM, *self.places], {"LEAT_TUI_HOME": str(self.home)})
+
+    def index(self):
+        if not self.home.exists():
+            for place in self.places:
+                self.command("sync", place=place)
+
+    @contextmanager
+    def opened(self):
+        """A window that is indexed and at rest."""
+        self.index()
+        with self.launch() as window:
+            window.drawn(SYNCED, seconds=300)
+            window.rest()
+            yield window
+
+    def disk_used(self):
+        return sum(path.stat().st_blocks * 512 for path in self.home.rglob("*"))
