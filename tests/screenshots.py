@@ -20,8 +20,8 @@ PICTURES = {
     "panes": ((150, 38), ["escape", "|", "I", "-", *_OPS, "shift+tab", "r", *"Yes, once the snapshot is done."]),
     "inbox": ((118, 30), ["I"]),
     "digest": ((118, 34), ["D"]),
-    "board": ((118, 34), ["escape", "ctrl+b", "B", "-", "C"]),
-    "search-light": ((118, 30), ["escape", "T", *"light", "enter", "/", *'"tide tables" from:scout']),
+    "board": ((118, 42), ["escape", "ctrl+b", "B", "-", "C"]),
+    "search-light": ((118, 30), ["escape", "T", *"light", "enter", "/", *'"tide tables" after:8h']),
     "small-ember": ((80, 24), ["escape", "T", *"ember", "enter", *_OPS]),
 }
 
@@ -34,8 +34,10 @@ async def draw(name, size, keys):
             for key in keys:
                 await screen.press(key)
             picture = screen.app.export_screenshot(title="leat-tui", simplify=True)
-    # Rich links its font on the web, and a picture should load nothing.
-    (FOLDER / f"{name}.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL), "utf-8")
+    # Rich links its font on the web, and a picture should load nothing. It also squeezes wide characters.
+    picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
+    picture = re.sub(r' textLength="[\d.]+"(?=[^>]*>[^<]*[\u3000-\u9fff])', "", picture)
+    (FOLDER / f"{name}.svg").write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), "utf-8")
 
 
 def main():

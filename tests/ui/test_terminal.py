@@ -71,5 +71,5 @@ def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tm
         terminal.send(f"{ctrl('k')}@lead{ENTER}ihello{ENTER}")
         terminal.wait_for("reply)")
         terminal.send(ctrl("q"))
-        assert terminal.wait() == 0 and not re.search(rb"\x1b\[[0-9;]*[34]8;", terminal.output)
+        assert terminal.wait() == 0 and not re.search(rb"\x1b\[[0-9;]*[34]8;[0-9;]*m", terminal.output)
     assert list(scratch.iterdir()) == [] and not (home / "cache").exists()

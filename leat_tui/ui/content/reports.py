@@ -8,7 +8,7 @@ from leat_tui.desk.views import INBOX, Link, View, evidence
 from leat_tui.model import clock
 from leat_tui.model.names import dm_key, members
 from leat_tui.model.record import Record, destination
-from leat_tui.render.lines import Line, fit, wrap
+from leat_tui.render.lines import Line, fit, part, plain, wrap
 from leat_tui.render.palette import author_style
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe, safe_line
@@ -122,12 +122,16 @@ def graph_rows(order: Order) -> Iterator[Row]:
         busiest = sorted(volume, key=lambda name: (-volume[name], name))
         senders, targets = ({pair[side] for pair in counts} for side in (0, 1))
         side = min(20, max(map(len, senders), default=0)) + 2
-        columns = [name for name in busiest if name in targets][: max(1, (order.width - side - 2) // 6)]
-        for number, name in enumerate(columns):
-            stems = " " * (side + 3) + "│     " * number
-            yield Row(
-                [(stems + "┌ ", "muted"), (safe_line(name, 60), "accent" if name[:1] == "#" else author_style(name))]
-            )
+        columns = [name for name in busiest if name in targets][: max(1, (order.width - side - 8) // 6)]
+        # Names are wider than columns, so they take turns on three lines.
+        for turn in range(min(3, len(columns))):
+            line = [(" " * (side + 3 + 6 * turn), "text")]
+            for name in columns[turn::3]:
+                line += [
+                    ("▾", "muted"),
+                    *fit([(safe_line(name, 16), "accent" if name[:1] == "#" else author_style(name))], 17),
+                ]
+            yield Row(part(line, 0, len(plain(line).rstrip())))
         most = max(counts.values(), default=1)
         for sender in (name for name in busiest if name in senders):
             line, cells = _name(sender, side), []
