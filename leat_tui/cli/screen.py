@@ -1,5 +1,7 @@
 """Opening the screen. Textual is imported only once there is something to show."""
 
+import gc
+import os
 import sys
 from argparse import Namespace
 
@@ -9,9 +11,12 @@ from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 
 
-def _require_terminal() -> None:
+def _prepare_terminal() -> None:
+    # Textual draws on a timer that rests when idle. At its usual 60 a second, a key waits up to 16 ms.
+    os.environ.setdefault("TEXTUAL_FPS", "250")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the screen needs a terminal. For scripts there are commands: see `leat-tui --help`")
+    gc.disable()  # until the first screen is painted
 
 
 def open_buses(options: Namespace) -> int:
@@ -25,7 +30,7 @@ def open_buses(options: Namespace) -> int:
         setup.notices.append(str(error))
         targets = []
     sessions = [Session(setup, target, live=True) for target in targets]
-    _require_terminal()
+    _prepare_terminal()
     from leat_tui.ui.app import run_app
 
     outcome = run_app(setup, sessions, names_of(options))
@@ -35,7 +40,7 @@ def open_buses(options: Namespace) -> int:
 def demo(options: Namespace) -> int:
     from leat_tui.demo.team import running_demo
 
-    _require_terminal()
+    _prepare_terminal()
     from leat_tui.ui.app import run_app
 
     with running_demo(Setup(), names_of(options)) as session:

@@ -7,6 +7,11 @@ from leat_tui.model.names import nick, parties
 from leat_tui.sync.session import Session
 
 _MOST_FOR_A_PAIR = 200
+# An explicit reply counts wherever it went, and however wrong its clock.
+_REPLIERS = (
+    "SELECT group_concat(sender, char(10)) FROM records INDEXED BY by_parent "
+    "WHERE parent IS NOT NULL AND parent IN (q.id, q.alias)"
+)
 
 
 class Unanswered(NamedTuple):
@@ -41,17 +46,12 @@ def unanswered(session: Session, wait: float) -> list[Unanswered]:
         if last_question < answered_n:
             continue
         # Later by either measure is later: by arrival, or by the two clocks.
-        for since, n, sender, to, record_id, alias in index.rows(
-            "SELECT min(coalesce(time, at), at), n, sender, recipient, id, alias FROM records INDEXED BY questions "
-            "WHERE asks AND stream = ? AND n > ? AND clock > ? ORDER BY n DESC LIMIT ?",
+        for since, n, sender, to, record_id, repliers in index.rows(
+            f"SELECT min(coalesce(time, at), at), n, sender, recipient, id, ({_REPLIERS}) FROM records q "
+            "INDEXED BY questions WHERE asks AND stream = ? AND n > ? AND clock > ? ORDER BY n DESC LIMIT ?",
             *(stream, answered_n, answered_at, _MOST_FOR_A_PAIR),
         ):
-            if since <= cutoff and not _has_reply(session, asked, record_id, alias):
+            replied = repliers and any(asked in (name, nick(name)) for name in repliers.split("\n"))
+            if since <= cutoff and not replied:
                 found.append(Unanswered(since, n, sender, to, record_id))
     return sorted(found)
-
-
-def _has_reply(session: Session, asked: str, record_id: str, alias: str | None) -> bool:
-    """An explicit reply counts wherever it went, and however wrong its clock."""
-    sql = "SELECT sender FROM records INDEXED BY by_parent WHERE parent IS NOT NULL AND parent IN (?, ?)"
-    return any(asked in (sender, nick(sender)) for (sender,) in session.index.rows(sql, record_id, alias))

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,11 @@ MIGRATIONS = [
 
 
 class State(Database):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, hurried: bool = False) -> None:
+        """`hurried` leaves out the check of the ledger, which grows with the bus, unless damage has been met."""
         super().__init__()
+        self._suspect = folder / "suspect"
+        self._hurried = hurried and not self._suspect.exists()
         self.folder = folder
         self.path = folder / FILE
         self.notices: list[str] = []
@@ -54,7 +57,11 @@ class State(Database):
         return db
 
     def failure(self, error: sqlite3.Error) -> Exception:
-        advice = ". It will be set aside at the next start" if is_damage(error) else ""
+        advice = ""
+        if is_damage(error):
+            advice = ". It will be set aside at the next start"
+            with suppress(OSError):
+                self._suspect.touch()
         return StoreError(f"can't use {self.path}: {explain(error, self.folder)}{advice}")
 
     def _version(self) -> int:
@@ -65,7 +72,9 @@ class State(Database):
             if version > len(MIGRATIONS):
                 self.close()
                 raise StoreError(f"{self.path} was written by a newer leat-tui: upgrade to use this bus")
-            return version if db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok" else 0
+            parts = ("notes", "cursors", "drafts", "outbox", "inbox") if self._hurried else ("1",)
+            sound = all(db.execute(f"PRAGMA quick_check({part})").fetchone()[0] == "ok" for part in parts)
+            return version if sound else 0
         except sqlite3.Error as error:
             if is_damage(error):
                 return 0
@@ -99,6 +108,7 @@ class State(Database):
 
     def _set_aside(self) -> None:
         self.close()
+        self._suspect.unlink(missing_ok=True)
         aside = f"{FILE}.damaged-{time.time_ns()}"
         for suffix in ("-wal", "-shm", ""):
             if (part := self.folder / (FILE + suffix)).exists():

@@ -46,7 +46,7 @@ class Session:
         self.key, self.dialect = self.address.key, self.address.dialect
         self.cache = setup.home.cache / self.key
         with file_errors():
-            self.state = State(setup.home.state / self.key)
+            self.state = State(setup.home.state / self.key, hurried=live)
             self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
         self.outbox, self.cursors = Outbox(self.state), Cursors(self.state)
         self.notices = self.state.notices

@@ -82,6 +82,7 @@ class LeatApp(App[str], inherit_bindings=False):
         if not self.window.started:
             await self.window.start()
             gc.freeze()
+            gc.enable()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste):

@@ -23,6 +23,7 @@ from leat_tui.ui.content.letter import Letter, letter_in, reply_to
 from leat_tui.ui.content.page import TimelinePage
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
+from leat_tui.ui.layout import Box
 from leat_tui.ui.presence import Presence
 from leat_tui.ui.widgets.composer import Composer
 from leat_tui.ui.widgets.dialog import Dialog
@@ -75,6 +76,9 @@ class Window(Screen[None]):
         for pane in self.panes.order:
             if isinstance(pane.page, TimelinePage):
                 pane.page.update()
+        # Drawn for the space that they are about to get, so that the very first frame has the messages.
+        columns, rows = self.app.size
+        self.panes.arrange_panes(Box(0, 0, columns - self.sidebar.columns, rows - 3))
         self.sidebar.rebuild()
         yield self.status
         yield Widget(self.sidebar, Widget(self.panes, self.composer, id="column"), id="row")

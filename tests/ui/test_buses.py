@@ -1,5 +1,7 @@
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 from tests.support.agents import lane_on_bus
 from tests.support.basics import leat
@@ -89,3 +91,21 @@ async def test_the_first_run_screen_creates_saves_and_reports_a_mistyped_path(tm
         await screen.sees("No messages yet")
         await screen.press("ctrl+o", "down", "down", "enter", "ctrl+u", *"work", "enter", "ctrl+u", *"envoy", "enter")
     assert leat("bus", "list", "--json").rows == [{"name": "work", "bus": str(tmp_path / "new.git"), "as": "envoy"}]
+
+
+async def test_damage_in_the_ledger_is_reported_and_set_aside_at_the_next_start(bus, agents, home):
+    agents.say("lead", "operator", "one")
+    leat("sync", "--bus", bus)
+    (state,) = home.glob("state/*/state.sqlite")
+    with closing(sqlite3.connect(state)) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'ledger'").fetchone()
+        (size,) = db.execute("PRAGMA page_size").fetchone()
+    with state.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+    agents.say("lead", "operator", "two")
+    async with opened(bus) as screen:
+        await screen.sees("malformed")
+    async with opened(bus) as screen:
+        await screen.sees("two")
+        assert "set aside" in screen.window.hub.notices[0][1]

@@ -70,10 +70,10 @@ class Panes(Widget):
     def on_resize(self) -> None:
         self.arrange_panes()
 
-    def arrange_panes(self) -> None:
+    def arrange_panes(self, box: Box | None = None) -> None:
         """A terminal too small for them all shows the focused one, and forgets nothing."""
-        box = self._box
-        if not box.width:
+        box = box or self._box
+        if box.width <= 0:
             return
         self.hidden = len(self._panes) > 1 and (self.zoomed or not layout.fits(self.root, box))
         places = {self._current: box} if self.hidden else layout.pane_boxes(self.root, box)

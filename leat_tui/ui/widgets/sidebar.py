@@ -24,11 +24,13 @@ class Sidebar(Drawn):
         self.rows = Rows()
         # None leaves it to the terminal's width.
         self.wanted: bool | None = None
+        self.columns = 0
         self._opened: set[str] = set()
 
     def fit_to(self, columns: int) -> None:
         self.display = self.window.mode == "sidebar" or (columns >= _NARROW if self.wanted is None else self.wanted)
-        self.styles.width = min(30, max(20, columns // 5))
+        self.styles.width = width = min(30, max(20, columns // 5))
+        self.columns = width * self.display
 
     def rebuild(self) -> None:
         self.rows.replace(sidebar_rows(self.window.hub, self.window.panes.current.view, self._opened))
