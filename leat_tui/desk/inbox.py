@@ -20,7 +20,6 @@ class Item(NamedTuple):
     n: int
     print: int
     sender: str
-    is_dm: bool
 
 
 class _Mine(NamedTuple):
@@ -107,7 +106,7 @@ class Inbox:
             if sender in names:
                 self._events.append(_Mine(since, record_id, to or "", parent or ""))
             elif to in names or not self._is_copy_of_item(n, first):
-                self._events.append(Item(-priority, since, n, print_, sender, to in names))
+                self._events.append(Item(-priority, since, n, print_, sender))
                 self._by_id[record_id] = self._by_id[alias] = print_
         self._by_id.pop("", None)
         self._last_n = last

@@ -39,7 +39,7 @@ def as_reply(session: Session, drafts: list[Draft], parent: Record) -> list[Draf
     answer, lead = drafts[0], session.config.lead
     if reports_to_lead(session, answer.sender, parent) and all(lead not in (one.to, nick(one.to)) for one in drafts):
         report = f"{parent.sender} asked:\n{parent.text}\n\nThe human answered:\n{answer.text}"
-        drafts.append(Draft(answer.sender, to=lead, text=report, tag=answer.tag))
+        drafts.append(Draft(answer.sender, to=lead, text=report, tag=answer.tag, follows=answer.token))
     return drafts
 
 

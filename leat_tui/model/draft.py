@@ -27,6 +27,8 @@ class Draft:
     body: Any = None
     # Queued with a phrase, so it must never be posted without one.
     sealed: bool = False
+    # The token of the draft that this one reports on. Withdrawing that one withdraws this.
+    follows: str = ""
     created: float = field(default_factory=lambda: clock.now())
     # Ids are made from this, so a second try writes the same record.
     token: str = field(default_factory=lambda: os.urandom(10).hex())

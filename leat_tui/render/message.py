@@ -40,6 +40,8 @@ class Context(NamedTuple):
     bus: str = ""
     # The author and words of the message answered.
     parent: tuple[str, str] | None = None
+    # `parent` is only what was said just before.
+    merely_before: bool = False
     remarks: tuple[Piece, ...] = ()
     unfolded: bool = False
 
@@ -63,10 +65,22 @@ def lay_out(record: Record, context: Context, look: Look) -> Block:
     room = look.width - width_of(margin)
     if context.parent:
         author, words = context.parent
-        quote = [("↳ ", "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
+        sign = "earlier: " if context.merely_before else "↳ "
+        quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
         if look.width - width_of(lead) < 20:
             rows, lead = [*rows, Row(lead, [], 0)], margin
-        rows, lead = [*rows, Row([*lead, *fit(quote, look.width - width_of(lead))], [], 0, role="parent")], margin
+        rows, lead = (
+            [
+                *rows,
+                Row(
+                    [*lead, *fit(quote, look.width - width_of(lead))],
+                    [],
+                    0,
+                    role="" if context.merely_before else "parent",
+                ),
+            ],
+            margin,
+        )
     text, cut = _excerpt(full_text(record), context.unfolded, look.terms)
     most = (_UNFOLDED if context.unfolded else _FOLDED)[1]
     ranges = list(islice(breaks(text, look.width - width_of(lead), room), most + 1))

@@ -117,6 +117,9 @@ class Outbox:
         with self._state.transaction() as db:
             if db.execute(f"SELECT count(*) {chosen}", numbers).fetchone()[0] < len(numbers):
                 return False
+            tokens = f"SELECT json_extract(draft, '$.token') {chosen}"
+            reports = f"FROM outbox WHERE ({stoppable}) AND json_extract(draft, '$.follows') IN ({tokens})"
+            db.execute(f"DELETE {reports}", numbers)
             db.execute(f"DELETE {chosen}", numbers)
         return True
 

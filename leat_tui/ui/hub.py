@@ -109,6 +109,10 @@ class Hub:
         if session.key not in self.buses or not self._started:
             return
         bus.unsent = session.outbox.having(*UNSETTLED)
+        ours_are_saved = not self.writer.busy and self._window.mode != "composer"
+        if ours_are_saved and (drafts := session.state.drafts(session.name)) != bus.drafts:
+            bus.drafts = drafts
+            self._window.drafts_changed(bus)
         while session.notices:
             self._window.complain(f"{session.title}: {session.notices.pop(0)}")
         self._stale.add(session.key)

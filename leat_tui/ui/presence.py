@@ -36,6 +36,10 @@ class Presence:
         self.focused, self._reports_focus = focused, True
         if focused:
             self.touch()
+        else:
+            # What scrolls past a hidden terminal must not count as read on coming back.
+            for pane in self._window.panes.order:
+                pane.page.cautious = True
 
     def touch(self) -> None:
         now, self.focused = clock.now(), True

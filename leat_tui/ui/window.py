@@ -20,7 +20,7 @@ from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 from leat_tui.ui.alerts import Alerts
 from leat_tui.ui.content.letter import Letter, letter_in, reply_to
-from leat_tui.ui.content.page import TimelinePage
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
@@ -74,7 +74,8 @@ class Window(Screen[None]):
     def compose(self) -> ComposeResult:
         self.sidebar.fit_to(self.app.size.width)
         for pane in self.panes.order:
-            if isinstance(pane.page, TimelinePage):
+            # A worker's answer would have nowhere to go yet, so the other views wait for `start`.
+            if pane.view.kind in ("all", "conversation", "lane"):
                 pane.page.update()
         # Drawn for the space that they are about to get, so that the very first frame has the messages.
         columns, rows = self.app.size
@@ -204,6 +205,7 @@ class Window(Screen[None]):
             elif view.kind == "conversation":
                 page.open_at_unread()
         self.set_mode("view")
+        self.reaim()
         self.navigated()
 
     def show_entry(self, session: Session, entry: Entry) -> None:
@@ -230,7 +232,7 @@ class Window(Screen[None]):
             self.composer.save()
             lane = subject.view if view.kind == "board" and isinstance(subject, Link) else view
             if item and not item.outgoing:
-                letter = reply_to(self.hub.buses[item.session.key], item.entry)
+                letter = reply_to(self.hub.buses[item.session.key], item.entry, adopt=False)
             elif view.kind == "conversation":
                 letter = letter_in(self.hub.buses[view.bus], view.subject)
             elif lane.kind == "lane" and lane.subject not in (bus := self.hub.buses[lane.bus]).session.names:
@@ -242,14 +244,23 @@ class Window(Screen[None]):
         self._aimed_for = None
         self.aim()
 
+    def drafts_changed(self, bus: OpenBus) -> None:
+        """Another window has changed them. Ours may even have been sent, so it is dropped unsaved."""
+        if self.composer.letter and self.composer.letter.bus is bus:
+            self.composer.letter = None
+            self.reaim()
+
     def set_mode(self, mode: Mode) -> None:
         if mode != self.mode:
-            self.mode = mode
+            was_writing, self.mode = self.mode == "composer", mode
             self.set_focus(self.composer.editor if mode == "composer" else None)
             self.sidebar.fit_to(self.size.width)
             self.sidebar.redraw()
             self.composer.save()
             self.composer.show()
+            # A reply or a forward that was left empty must not keep the composer pointed elsewhere.
+            if was_writing and not (self.composer.letter and self.composer.letter.as_saved()):
+                self.reaim()
 
     def write(self, letter: Letter) -> None:
         self.composer.hold(letter)
@@ -283,7 +294,7 @@ class Window(Screen[None]):
 
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
-        self.tell(f"Copied {len(text):,} characters.")
+        self.tell("Copied.")
 
     def to_terminal(self, sequence: str) -> None:
         self.leat.to_terminal(sequence)

@@ -78,6 +78,8 @@ async def test_a_refusal_shows_the_servers_words_and_offers_retry_edit_and_disca
         await screen.sees("refused: the bus is [frozen]")
         assert "✓ sent" not in screen.text
         await screen.press("delete")
+        assert "first" in screen.text
+        await screen.press("delete")
         assert "first" not in screen.text
         await screen.type("isecond", "enter", "escape")
         await screen.sees("refused: the")
@@ -134,3 +136,67 @@ async def test_an_oversize_paste_is_refused_and_the_draft_stays(bus):
         await screen.paste(os.urandom(200_000).hex())
         await screen.sees("the composer holds up to")
         assert screen.window.composer.editor.text == "kept"
+
+
+async def test_after_a_forward_the_composer_writes_to_its_own_pane_again(bus, agents):
+    agents.say("lead", "operator", "pass this on")
+    async with opened(bus) as screen:
+        await screen.go("@lead")
+        await screen.press("f", *"@qa", "enter", "enter", "i", *"for lead", "enter", "escape")
+        await screen.press("f", *"#ops", "enter", "escape")
+        await screen.go("@lead")
+        assert "operator → lead" in screen.text
+        await screen.until(lambda: len(sent(bus)) == 2)
+    assert [(body["to"], body["content"][:8]) for body in sent(bus)] == [("qa", "Forwarde"), ("lead", "for lead")]
+
+
+async def test_a_draft_answer_stays_with_its_own_question(bus, agents):
+    staging = agents.write("lead", "operator", "Deploy to staging?")
+    production = agents.say("lead", "operator", "Drop production?")
+    async with opened(bus) as screen:
+        await screen.press("I", "r", *"yes", "escape", "j")
+        assert screen.window.composer.editor.text == ""
+        await screen.press("r", *"never", "escape")
+    async with opened(bus) as screen:
+        await screen.press("r", "enter", "r", "enter")
+        await screen.until(lambda: len(sent(bus)) == 2)
+    assert [(b["content"], b["reply_to"]) for b in sent(bus)] == [("yes", staging["id"]), ("never", production["id"])]
+
+
+async def test_the_envoys_corrected_answer_is_reported_once_and_a_plain_dm_counts(bus, agents):
+    agents.say("dev", "envoy", "tabs or spaces?", thread_id="style")
+    leat("sync", "--bus", bus)
+    away = bus.rename(bus.with_name("away"))
+    async with opened(bus, names=("operator", "envoy")) as screen:
+        await screen.go("@dev as envoy")
+        await screen.type("itabs", "enter", "escape")
+        await screen.press("e")
+        await screen.press(*["backspace"] * 4, *"spaces", "enter")
+        away.rename(bus)
+        await screen.press("escape", "f5")
+        await screen.sees("outbox 0")
+    answer, report = sent(bus, "lanes/envoy.jsonl")
+    assert (answer["content"], answer["thread_id"], report["to"]) == ("spaces", "style", "lead")
+    assert report["content"].endswith("answered:\nspaces")
+
+
+async def test_changing_the_recipient_keeps_the_name_and_priority(bus, agents):
+    agents.say("dev", "envoy", "hi")
+    async with opened(bus, names=("operator", "envoy")) as screen:
+        await screen.go("@dev as envoy")
+        await screen.press("i", *"psst", "ctrl+l", "ctrl+o", *"@qa", "enter", "enter")
+        (body,) = await screen.until(lambda: sent(bus, "lanes/envoy.jsonl"))
+        assert screen.window.current_bus.drafts == {}
+    assert (body["to"], body["content"], body["priority"]) == ("qa", "psst", "high")
+
+
+async def test_a_draft_sent_from_one_window_leaves_the_other(bus, agents):
+    agents.say("lead", "operator", "hi")
+    async with opened(bus) as one:
+        await one.go("@lead")
+        await one.type("ionce only", "escape")
+        async with opened(bus) as other:
+            await other.go("@lead")
+            await other.press("i", "enter")
+            await other.sees("✓ sent")
+        await one.until(lambda: one.window.composer.editor.text == "")

@@ -167,3 +167,24 @@ async def test_history_and_audit(bus, agents):
         assert re.search(rf"{brought}.*pay 10", screen.pane)
         await screen.press("A")
         assert re.search(rf"edited +{git(bus, 'rev-parse', 'main').stdout[:8]} channels/ops/lead.jsonl", screen.pane)
+
+
+async def test_splitting_reads_nothing_more_and_mark_unread_survives_a_restart(bus, backlog):
+    def unread():
+        return leat("status", "--bus", bus, "--json").rows[0]["unread"]
+
+    async with opened(bus) as screen:
+        await screen.go("@lead")
+        before = unread()
+        await screen.press("-", "|")
+        assert unread() == before > 50
+        await screen.press("x", "x", "end", "k", "k", "U")
+    async with opened(bus) as screen:
+        assert "note 119" in screen.pane and unread() == 2 + 1
+
+
+async def test_a_search_and_a_thread_come_back_after_a_restart(bus, backlog):
+    async with opened(bus) as screen:
+        await screen.press("/", *"hello", "enter", "t")
+    async with opened(bus) as screen:
+        await screen.sees("/hello (1)", "Thread (1)", "operator → #general")

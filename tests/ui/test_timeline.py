@@ -181,3 +181,18 @@ async def test_a_large_first_index_is_built_by_a_child_and_keeps_the_newest_on_s
         await screen.sees("note 5999", "●6000")
         await screen.press("home")
         assert notes(screen)[0] == 0
+
+
+async def test_what_scrolled_past_a_hidden_terminal_stays_unread(bus, agents):
+    agents.say("lead", "operator", "first")
+    async with opened(bus) as screen:
+        await screen.go("lead")
+        screen.app.post_message(events.AppBlur())
+        await screen.settle()
+        for number in range(80):
+            agents.write("lead", "operator", f"note {number:03}")
+        agents.push()
+        await screen.sees("note 079")
+        screen.app.post_message(events.AppFocus())
+        await screen.settle()
+        assert len(unread(bus)) == 80

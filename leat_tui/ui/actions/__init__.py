@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from leat_tui.errors import LeatError
-from leat_tui.ui.actions import buses, desk, finding, messages, moving, places, settings, writing
+from leat_tui.ui.actions import buses, composing, desk, finding, messages, moving, places, settings, unsent, writing
 
 if TYPE_CHECKING:
     from leat_tui.ui.window import Window
 
-_MODULES = (moving, places, messages, writing, finding, desk, settings, buses)
+_MODULES = (moving, places, messages, writing, composing, unsent, finding, desk, settings, buses)
 _WITHOUT_A_BUS = ("quit", "help", "palette", "buses", "theme", "cancel")
 
 

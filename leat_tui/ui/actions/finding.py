@@ -11,7 +11,7 @@ from leat_tui.render.export import export_lines, write_export
 from leat_tui.ui.actions.choosing import prompt
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.field import Field
-from leat_tui.ui.content.page import TimelinePage
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.content.titles import title_of
 from leat_tui.ui.window import Window
 

@@ -15,7 +15,7 @@ from leat_tui.render.lines import Line
 from leat_tui.render.plain import full_text
 from leat_tui.render.safe import safe, safe_json, safe_line
 from leat_tui.ui.actions.choosing import read, selected, selected_record, view_meant
-from leat_tui.ui.content.page import TimelinePage
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.window import Window
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from leat_tui.ui.content.page import TimelinePage
 from leat_tui.ui.content.rows import Rows
 from leat_tui.ui.content.timeline import Timeline
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.window import Window
 
 
@@ -95,12 +95,7 @@ def toggle_sidebar(window: Window) -> None:
 
 def _split(window: Window, beside: bool) -> None:
     source = window.panes.current.page
-    place = source.place() if isinstance(source, TimelinePage) else {}
-    pane = window.panes.split(beside, source.view)
-    if pane and isinstance(pane.page, TimelinePage):
-        pane.page.cautious = True
-        pane.page.restore(place)
-        pane.redraw()
+    window.panes.split(beside, source.view, source.as_setting())
 
 
 def split_beside(window: Window) -> None:

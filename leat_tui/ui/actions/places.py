@@ -8,9 +8,9 @@ from leat_tui.model.names import channel_key, dm_key, is_name
 from leat_tui.model.record import conversation_of
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.actions.choosing import matching, or_nothing, read, selected_record
-from leat_tui.ui.content.page import TimelinePage
 from leat_tui.ui.content.rows import Row, Rows
-from leat_tui.ui.content.sidebar import SECTIONS, badge, entries, saved_view
+from leat_tui.ui.content.sidebar import SECTIONS, badge, entries, saved_searches, saved_view
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
@@ -62,7 +62,7 @@ def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
 
 
 def _other_rows(window: Window) -> Iterator[Row]:
-    for title, saved in window.hub.remembered["searches"].items():
+    for title, saved in saved_searches(window.hub).items():
         yield _row(window, saved_view(saved), f"/{title}", "saved search")
     for title, kind in (("Digest", "digest"), ("Team board", "board"), ("State", "state"), ("Outbox", "outbox")):
         if kind != "state" or window.hub.can("state"):
@@ -115,7 +115,7 @@ def next_unread(window: Window) -> None:
         for entry in entries(bus)
         if entry.tally.unread and entry.section != SECTIONS[3] and entry.view.key not in silenced
     ]
-    held = isinstance(page, TimelinePage) and page.cautious
+    held = page.cautious
     waiting.sort(key=lambda entry: (not entry.tally.mine, entry.section == SECTIONS[2], entry.tally.last_at))
     # The open conversation comes last, unless it was restored with unread messages still above.
     waiting.sort(key=lambda entry: (entry.view == page.view) != held)

@@ -15,6 +15,7 @@ def context_of(item: Item, kind: str, name_bus: bool, remedies: str) -> Context:
     session, entry = item.session, item.entry
     record = entry.record if item.outgoing else linked(session, entry).record
     parent = session.index.find(record.reply_to) if record.reply_to else None
+    is_reply = parent is not None
     to, remarks = destination(record), []
     if item.outgoing:
         remarks = _unsent(item.outgoing, remedies)
@@ -39,7 +40,9 @@ def context_of(item: Item, kind: str, name_bus: bool, remedies: str) -> Context:
         if not parent and before and entry.at - before[0].at < 12 * clock.HOUR:
             parent = before[0]
     quoted = (parent.record.sender, gist(parent.record.text)) if parent else None
-    return Context(entry.time, entry.at, to, session.names, session.title if name_bus else "", quoted, tuple(remarks))
+    return Context(
+        entry.time, entry.at, to, session.names, session.title if name_bus else "", quoted, not is_reply, tuple(remarks)
+    )
 
 
 def _unsent(outgoing: Outgoing, remedies: str) -> Line:

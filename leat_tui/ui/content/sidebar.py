@@ -44,7 +44,7 @@ def _describe(conversation: str, names: tuple[str, ...]) -> tuple[str, str, str]
 
 def entries(bus: OpenBus) -> Iterator[Entry]:
     session, survey = bus.session, bus.survey
-    unwritten = [*bus.drafts, *(one.draft.conversation for one in bus.unsent)]
+    unwritten = [*(slot.partition(" ")[0] for slot in bus.drafts), *(one.draft.conversation for one in bus.unsent)]
     fresh = {key: Tally(clock.now()) for key in unwritten if key[:1] == "#" or len(members(key)) == 2}
     for conversation, tally in (fresh | survey.conversations).items():
         title, section, family = _describe(conversation, session.names)
@@ -98,7 +98,7 @@ def sidebar_rows(hub: Hub, current: View, opened: Collection[str]) -> list[Row]:
         rows.append(row(View("outbox"), "Outbox", badge(stuck, 0)))
     if found := [entry for one in by_bus.values() for entry in one if pinned and entry.view.key in pinned]:
         rows += [Row([]), heading("PINNED"), *map(entry_row, found)]
-    if searches := remembered["searches"]:
+    if searches := saved_searches(hub):
         rows += [Row([]), heading("SEARCHES")]
         for title, saved in searches.items():
             rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
@@ -114,6 +114,10 @@ def sidebar_rows(hub: Hub, current: View, opened: Collection[str]) -> list[Row]:
                 rows += [*([Row([])] if len(hub.buses) == 1 else []), heading(section)]
                 rows += _section(f"{key}/{section}", listed, newest, current, opened, entry_row)
     return rows
+
+
+def saved_searches(hub: Hub) -> dict[str, Mapping[str, object]]:
+    return {title: one for title, one in hub.remembered["searches"].items() if one.get("bus", "") in ("", *hub.buses)}
 
 
 def saved_view(saved: Mapping[str, object]) -> View:

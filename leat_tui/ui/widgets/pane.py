@@ -1,18 +1,21 @@
 """One pane: a header, and the page that it has open."""
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import events
 
 from leat_tui.desk.feeds import END, MOST_COUNTED, START, at_time
-from leat_tui.desk.views import View
+from leat_tui.desk.views import FEEDS, View
 from leat_tui.render.lines import Line, spread, styled, width_of, wrap
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe, safe_line
 from leat_tui.ui.content.loading import buses_of
-from leat_tui.ui.content.page import Page, TimelinePage, page_for
+from leat_tui.ui.content.page import Page
+from leat_tui.ui.content.report_page import ReportPage
 from leat_tui.ui.content.timeline import Timeline
+from leat_tui.ui.content.timeline_page import TimelinePage
 from leat_tui.ui.content.titles import EMPTY, title_of
 from leat_tui.ui.layout import Box
 from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
@@ -22,6 +25,10 @@ if TYPE_CHECKING:
 
 _MOST_REMEMBERED = 30
 _BUTTONS = {"◫": "split_beside", "⊟": "split_below", "□": "zoom", "×": "close_pane"}
+
+
+def page_for(window: "Window", view: View, redraw: Callable[[], None]) -> Page:
+    return (TimelinePage if view.kind in FEEDS else ReportPage)(window, view, redraw)
 
 
 class Pane(Drawn):
@@ -61,8 +68,7 @@ class Pane(Drawn):
         if source:
             sink.append(self.page)
             self.turn_to(source.pop())
-            if isinstance(self.page, TimelinePage):
-                self.page.cautious = True
+            self.page.cautious = True
 
     def turn_to(self, page: Page) -> None:
         self.page.leave()
@@ -142,8 +148,7 @@ class Pane(Drawn):
 
     def moved(self) -> None:
         """The user has moved in this pane, so what they now see there is read."""
-        if isinstance(self.page, TimelinePage):
-            self.page.cautious = False
+        self.page.cautious = False
         self.redraw()
         self.window.aim()
 
@@ -196,6 +201,7 @@ class Pane(Drawn):
         self._dragging = ""
         self.release_mouse()
         if self.timeline and (text := self.timeline.marked_text()):
+            self.timeline.following = self.timeline.at_end and self.view.kind != "inbox"
             self.window.copy(text)
 
     def _seek(self, y: int) -> None:

@@ -6,7 +6,6 @@ from textual.widget import Widget
 
 from leat_tui.desk.views import ALL, FEEDS, REPORTS, View
 from leat_tui.ui import layout
-from leat_tui.ui.content.page import TimelinePage
 from leat_tui.ui.layout import Box, Node, Split
 from leat_tui.ui.widgets.pane import Pane
 
@@ -52,9 +51,7 @@ class Panes(Widget):
             view = View(*map(str, setting["view"]))
             known = view.kind in FEEDS + REPORTS and (view.bus in self.window.hub.buses or view.spans_buses)
             pane = panes[number] = Pane(self.window, view if known else ALL)
-            if known and isinstance(pane.page, TimelinePage):
-                pane.page.cautious = True
-                pane.page.restore(setting.get("place", {}))
+            pane.page.take_setting(setting if known else {})
         self.root, self._panes, self.zoomed = root, panes, bool(saved.get("zoomed"))
         self._current = saved["current"] if saved["current"] in panes else next(iter(panes))
 
@@ -63,8 +60,7 @@ class Panes(Widget):
         for number, pane in self._panes.items():
             # Evidence is a list of places in one build of the index, so the page that led to it is kept.
             page = next((p for p in reversed([*pane.behind, pane.page]) if p.view.kind != "evidence"), None)
-            place = page.place() if isinstance(page, TimelinePage) else {}
-            panes[str(number)] = {"view": list(page.view if page else ALL), "place": place}
+            panes[str(number)] = {"view": list(page.view), **page.as_setting()} if page else {"view": list(ALL)}
         return {"tree": layout.to_setting(self.root), "panes": panes, "current": self._current, "zoomed": self.zoomed}
 
     def on_resize(self) -> None:
@@ -96,12 +92,14 @@ class Panes(Widget):
         order = self.order
         self.choose(order[(order.index(self.current) + direction) % len(order)])
 
-    def split(self, beside: bool, view: View) -> Pane | None:
+    def split(self, beside: bool, view: View, like: dict[str, Any] | None = None) -> Pane | None:
+        """`like` is another page's setting, to start from."""
         if len(self._panes) >= MOST_PANES:
             self.window.tell(f"There can be {MOST_PANES} panes at most.")
             return None
         number = max(self._panes) + 1
         pane = self._panes[number] = Pane(self.window, view)
+        pane.page.take_setting(like or {})
         self.root = layout.replaced(self.root, self._current, Split(beside, 0.5, self._current, number))
         self.zoomed = False
         self.mount(pane)

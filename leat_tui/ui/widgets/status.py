@@ -68,7 +68,7 @@ class Status(Drawn):
 
     def _line(self, width: int) -> Line:
         window = self.window
-        hints = {"help": "help", "switcher": "go to", "palette": "commands"}
+        hints = {"help": "help", "palette": "menu", "switcher": "go to"}
         bus = window.current_bus
         left = [(f" {safe_line(self.remark)}", "success+bold")] if self.remark else self._facts(bus) if bus else []
         right: Line = []
