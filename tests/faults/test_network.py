@@ -117,6 +117,19 @@ def test_an_expired_login_keeps_the_outbox_until_the_helper_has_a_new_one(bus, s
     assert landed(bus) == ["one", "two"]
 
 
+@pytest.mark.parametrize("transport", ["http", "ssh"])
+def test_connections_that_died_while_the_machine_slept_are_replaced(transport, bus, serve, join):
+    server = serve(transport)
+    session = join(server.url, live=True)
+    send(session, "before")
+    server.down()
+    server.up()
+    with suppress(Queued):
+        send(session, "after")
+    session.flush(30)
+    assert landed(bus) == ["before", "after"]
+
+
 @pytest.mark.parametrize("jump", [400 * 86400, -400 * 86400])
 def test_a_clock_that_jumps_and_returns_moves_no_cursor(jump, bus, agent, join, monkeypatch):
     session, real = join(bus), time.time

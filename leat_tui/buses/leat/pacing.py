@@ -6,7 +6,7 @@ as our push. A script that publishes in a loop would win every race.
 
 import time
 
-_BURST = 4
+_BURST = 3
 # Room for the agent to finish the try that it lost, and to make one more.
 _PUSHES_IN_A_REST = 10
 _SHORTEST_REST, _LONGEST_REST = 0.3, 5.0
