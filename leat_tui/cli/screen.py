@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 
 from leat_tui.cli.opening import find_targets, names_of
 from leat_tui.errors import LeatError, UsageError
@@ -43,6 +44,7 @@ def demo(options: Namespace) -> int:
     _prepare_terminal()
     from leat_tui.ui.app import run_app
 
-    with running_demo(Setup(), names_of(options)) as session:
-        outcome = run_app(session.setup, [session], session.names)
+    with ExitStack() as stack:
+        session = stack.enter_context(running_demo(Setup(), names_of(options)))
+        outcome = run_app(session.setup, [session], session.names, stack.close)
     return 0 if isinstance(outcome, str) else outcome

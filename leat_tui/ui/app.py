@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -103,12 +104,28 @@ class LeatApp(App[str], inherit_bindings=False):
         self.to_terminal(_RESTORE_TITLE)
 
 
-def run_app(setup: Setup, sessions: list[Session], names: tuple[str, ...]) -> str | int:
+def run_app(
+    setup: Setup, sessions: list[Session], names: tuple[str, ...], tidy: Callable[[], object] = lambda: None
+) -> str | int:
+    """`tidy` is called if the terminal goes away, since this function then never returns."""
     # A worker's Python code gives way to a key press within this long.
     sys.setswitchinterval(0.001)
     app = LeatApp(setup, sessions, names)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: app.post(app.exit) or sys.exit(1))
+
+    def hang_up() -> None:
+        # Textual's own shutdown waits for ever to write to a terminal that is gone.
+        try:
+            app.window.finish()
+            tidy()
+        finally:
+            os._exit(128 + signal.SIGHUP)
+
+    def on_hangup(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        threading.Thread(target=hang_up).start()
+
+    signal.signal(signal.SIGHUP, on_hangup)
+    signal.signal(signal.SIGTERM, lambda *_: app.post(app.exit) or sys.exit(1))
     try:
         return app.run() or app.return_code or 0
     finally:

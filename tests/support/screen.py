@@ -65,7 +65,10 @@ class Screen:
         """Until the keys have been handled, and the background work that they started is done."""
 
         def busy():
-            return self.window.hub.busy or any(pane.page.busy for pane in self.window.panes.order)
+            window = self.window
+            panes = [pane for pane in window.panes.order if pane.display]
+            laying_out = window._layout_required or any(pane.box[2:] != pane.size for pane in panes)
+            return laying_out or window.hub.busy or any(pane.page.busy for pane in window.panes.order)
 
         while True:
             handled = asyncio.Event()

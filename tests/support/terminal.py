@@ -135,6 +135,12 @@ class Terminal:
         self._reader.join(seconds)
         return code
 
+    def hang_up(self):
+        """As when a window is closed: the program gets SIGHUP, and its terminal is gone."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._master)
+        self.process.send_signal(signal.SIGWINCH)  # Its redraw ends the read that still holds the pty open.
+
     def close(self):
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):

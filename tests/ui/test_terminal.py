@@ -48,16 +48,14 @@ def test_the_editor_writes_the_draft(bus, agents, tmp_path):
         )
 
 
-def test_a_closed_terminal_keeps_the_draft(bus, agents):
-    import signal
-
+def test_a_closed_terminal_ends_the_program_and_keeps_the_draft(bus, agents):
     agents.say("lead", "operator", "hello")
     with Terminal([*COMMAND, bus]) as terminal:
         terminal.wait_for("hello")
         terminal.send(f"{ctrl('k')}@lead{ENTER}ihalf a thought")
         terminal.wait_for("half a thought")
-        terminal.process.send_signal(signal.SIGHUP)
-        terminal.wait()
+        terminal.hang_up()
+        assert terminal.wait() == 129
     with Terminal([*COMMAND, bus]) as terminal:
         terminal.wait_for("half a thought")
 

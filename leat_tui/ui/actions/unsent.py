@@ -12,11 +12,14 @@ from leat_tui.ui.content.rows import Rows
 from leat_tui.ui.window import Window
 
 
-def unsent_here(window: Window) -> tuple[Session, Outgoing] | None:
-    pane = window.panes.current
-    if isinstance(pane.page.body, Rows):
-        return value if isinstance(value := pane.page.body.value, Unsent) else None
-    item = pane.page.body.current
+def unsent_here(window: Window, *, or_queued: bool = False) -> tuple[Session, Outgoing] | None:
+    """`or_queued` takes the newest unsent message when none is selected."""
+    body = window.panes.current.page.body
+    if isinstance(body, Rows):
+        return value if isinstance(value := body.value, Unsent) else None
+    item = body.current
+    if or_queued and not body.selected and not (item and item.outgoing):
+        item = next((one.item for one in reversed(body.shown) if one.item.outgoing), None)
     return (item.session, item.outgoing) if item and item.outgoing else None
 
 
@@ -26,7 +29,7 @@ def retry(window: Window, session: Session, outgoing: Outgoing) -> None:
 
 
 def _withdraw(window: Window, then: Callable[[Session, Outgoing], object]) -> None:
-    if not (unsent := unsent_here(window)):
+    if not (unsent := unsent_here(window, or_queued=True)):
         raise LeatError("select a queued or refused message first: what is on the bus can't be changed")
     session, outgoing = unsent
 
@@ -55,8 +58,8 @@ def edit(window: Window) -> None:
 
 def discard(window: Window) -> None:
     timeline = window.panes.current.timeline
-    if timeline and not timeline.selected and unsent_here(window) and (item := timeline.current):
-        timeline.selected = item.key
+    if timeline and not timeline.selected and (unsent := unsent_here(window, or_queued=True)):
+        timeline.selected = next(item.key for item in timeline.feed.unsent if item.outgoing is unsent[1])
         window.redraw_panes()
         window.tell(f"{window.keys.label('discard')} again discards the selected message.")
     else:

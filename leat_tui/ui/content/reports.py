@@ -140,13 +140,20 @@ def graph_rows(order: Order) -> Iterator[Row]:
                     shade = "░▒▓█"[min(3, int(4 * (count / most) ** 0.5))]
                     figure = f"{count // 1000}k" if count > 999 else str(count)
                     line += [(f" {shade * 2}", "accent"), (f"{figure:<3}"[:3], "text")]
-                    view = View("conversation", session.key, to if to[:1] == "#" else dm_key(sender, to))
-                    cells.append((side + 6 * number, side + 6 * number + 6, Link(view)))
+                    cells.append((side + 6 * number, side + 6 * number + 6, _between(session, sender, to)))
                 else:
                     line.append(("   ·  ", "muted"))
-            yield Row(line, Link(View("lane", session.key, sender)), cells=cells)
-        if hidden := len(targets) - len(columns):
-            yield Row([(f"{hidden} quieter recipients don't fit this width", "muted")])
+            if cells:
+                yield Row(line, Link(View("lane", session.key, sender)), cells=cells)
+        if rest := sorted(((count, *pair) for pair, count in counts.items() if pair[1] not in columns), reverse=True):
+            yield from (Row([]), heading("TO QUIETER RECIPIENTS"))
+        for count, sender, to in rest[:_MOST_ROWS]:
+            line = [*_name(sender, side), ("→ ", "muted"), (safe_line(to, 60), "text"), (f"  {count:,}", "accent")]
+            yield Row(line, _between(session, sender, to))
+
+
+def _between(session: Session, sender: str, to: str) -> Link:
+    return Link(View("conversation", session.key, to if to[:1] == "#" else dm_key(sender, to)))
 
 
 def _age(entry: Entry) -> Line:
