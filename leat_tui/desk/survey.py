@@ -4,22 +4,17 @@ from dataclasses import dataclass, field
 
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.inbox import Inbox, Item, next_waking
+from leat_tui.desk.listing import MY_DMS, Tally, by_section, conversation_tally, lane_tally
 from leat_tui.desk.reading import UnreadCounter
 from leat_tui.sync.session import Session
-
-
-@dataclass(slots=True)
-class Tally:
-    last_at: float = 0
-    unread: int = 0
-    # How many of the unread are DMs to me or mention me.
-    mine: int = 0
 
 
 @dataclass
 class Survey:
     conversations: dict[str, Tally] = field(default_factory=dict)
     authors: dict[str, Tally] = field(default_factory=dict)
+    sections: dict[str, dict[str, list[Tally]]] = field(default_factory=lambda: by_section(()))
+    unread: int = 0
     inbox: list[Item] = field(default_factory=list)
     # The inbox and what is snoozed.
     open_items: list[Item] = field(default_factory=list)
@@ -38,28 +33,31 @@ class Surveyor:
 
     def __init__(self, session: Session) -> None:
         self._session, self._unread, self._inbox = session, UnreadCounter(session), Inbox(session)
+        self._known: dict[str, Tally] = {}
 
     def take(self) -> Survey:
         session, index = self._session, self._session.index
         survey, memo = Survey(complete=index.complete), index.meta("memo", {})
         unread = {stream.id: count for stream, count in self._unread.count().items()}
         mentioned = self._unread_mentions() if unread else {}
-        names = set(session.names)
         sql = "SELECT id, conversation, sender, last_at FROM streams WHERE records"
         for stream, conversation, sender, last_at in index.rows(sql):
+            if sender not in survey.authors:
+                survey.authors[sender] = lane_tally(sender)
+            tallies = [survey.authors[sender], *([self._tally(survey, conversation)] if conversation else [])]
             count = unread.get(stream, 0)
-            to_me = count and conversation[:1] == "@" and not names.isdisjoint(conversation[1:].split(","))
-            for tallies, key in ((survey.conversations, conversation), (survey.authors, sender)):
-                tally = tallies.get(key) or tallies.setdefault(key, Tally())
+            for tally in tallies:
                 tally.last_at = max(tally.last_at, last_at)
                 tally.unread += count
-                tally.mine += count if to_me else mentioned.get(stream, 0)
-        survey.conversations.pop("", None)
+                tally.mine += count if tallies[-1].section == MY_DMS else mentioned.get(stream, 0)
+            survey.unread += count * bool(conversation)
         survey.topics = {"#" + chan: topic for chan, topic in memo.get("topics", {}).items()}
         for conversation in survey.topics:
-            survey.conversations.setdefault(conversation, Tally())
+            self._tally(survey, conversation)
         for name, (seen, _) in memo.get("presence", {}).items():
-            survey.authors.setdefault(name, Tally(seen))
+            survey.authors.setdefault(name, lane_tally(name, seen))
+        self._known = survey.conversations
+        survey.sections = by_section([*survey.conversations.values(), *survey.authors.values()])
         survey.waking = next_waking(session)
         survey.inbox = self._inbox.items()
         survey.open_items = self._inbox.items(snoozed=True) if survey.waking else survey.inbox
@@ -67,6 +65,12 @@ class Surveyor:
         survey.ignored, survey.warning = memo.get("ignored", {}), memo.get("warning", "")
         survey.clashes = clashes(session)
         return survey
+
+    def _tally(self, survey: Survey, conversation: str) -> Tally:
+        if conversation not in survey.conversations:
+            known = self._known.get(conversation) or conversation_tally(conversation, self._session.names)
+            survey.conversations[conversation] = Tally(known.subject, known.section, known.family)
+        return survey.conversations[conversation]
 
     def _unread_mentions(self) -> dict[int, int]:
         session = self._session

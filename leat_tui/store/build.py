@@ -2,11 +2,12 @@
 
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 from leat_tui.buses.protocol import LaneChange, Progress, Pull
 from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import StoreError
+from leat_tui.model.jsontext import Damaged, objects_in, string
 from leat_tui.store import schema
 from leat_tui.store.database import explain, open_file
 from leat_tui.store.index import Index
@@ -14,6 +15,7 @@ from leat_tui.store.indexer import Indexer, set_meta
 from leat_tui.store.state import State
 
 _PREVIEW_BYTES = 400_000
+_PREVIEW_LANES = 100
 
 
 def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> list[str]:
@@ -21,8 +23,7 @@ def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> li
     if pull.afresh:
         size = sum(len(change.data) for change in pull.changes)
         if size > 5 * _PREVIEW_BYTES:
-            share = max(2000, _PREVIEW_BYTES // len(pull.changes))
-            _build(index, None, Pull(pull.memo, [_tail(one, share) for one in pull.changes]), progress)
+            _build(index, None, Pull(pull.memo, _newest_tails(pull.changes)), progress)
             progress("indexing 0%")
         _build(index, state, pull, progress)
         return []
@@ -33,6 +34,16 @@ def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> li
         return []
     with index.transaction() as db:
         return Indexer(db, index.dialect, state).write(pull, progress)
+
+
+def _newest_tails(changes: list[LaneChange]) -> list[LaneChange]:
+    def last_time(change: LaneChange) -> str:
+        with suppress(Damaged, IndexError):
+            return string(objects_in(_tail(change, 2).data.strip())[-1].get("ts"))
+        return "9"  # Unknown, so it could be the newest.
+
+    lanes = sorted(changes, key=last_time)[-_PREVIEW_LANES:]
+    return [_tail(change, _PREVIEW_BYTES // len(lanes)) for change in lanes]
 
 
 def _tail(change: LaneChange, size: int) -> LaneChange:

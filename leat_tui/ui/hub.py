@@ -18,7 +18,7 @@ from leat_tui.ui.background import Failed, Post, Serial
 if TYPE_CHECKING:
     from leat_tui.ui.window import Window
 
-# Under heavy traffic the timeline keeps up, and the counts follow this often.
+# Under heavy traffic the timeline keeps up, and the counts follow this often, or less when they are slow to take.
 _SURVEY_GAP = 0.3
 
 
@@ -49,7 +49,7 @@ class Hub:
         self._surveys = Serial("survey", post, window.complain)
         self._stale: set[str] = set()
         self._surveying = self._started = False
-        self._surveyed_at = 0.0
+        self._began = self._rested_at = 0.0
 
     @property
     def sessions(self) -> list[Session]:
@@ -162,10 +162,11 @@ class Hub:
     def _survey_soon(self) -> None:
         if self._stale and not self._surveying:
             self._surveying = True
-            wait = self._surveyed_at + _SURVEY_GAP - time.monotonic()
+            wait = self._rested_at - time.monotonic()
             self._window.set_timer(wait, self._survey) if wait > 0.01 else self._survey()
 
     def _survey(self) -> None:
+        self._began = time.monotonic()
         buses, self._stale = [bus for key, bus in self.buses.items() if key in self._stale], set()
         searches = {
             title: str(one.get("query")) for title, one in self.remembered["searches"].items() if one.get("alert")
@@ -190,7 +191,8 @@ class Hub:
         self._surveys.submit(work, self._surveyed, failed)
 
     def _surveyed(self, found: list[tuple[OpenBus, Survey, list[Alert]]]) -> None:
-        self._surveying, self._surveyed_at = False, time.monotonic()
+        now = time.monotonic()
+        self._surveying, self._rested_at = False, now + _SURVEY_GAP * min(10, max(1, (now - self._began) * 10))
         for bus, survey, _ in found:
             survey.inbox = [item for item in survey.inbox if item.print not in bus.clearing]
             bus.survey = survey

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 
+from leat_tui.desk.listing import BETWEEN, CHANNELS, LANES, MY_DMS, SECTIONS, Tally
 from leat_tui.desk.views import ALL, INBOX, Link, View
 from leat_tui.model.names import channel_key, dm_key, is_name
 from leat_tui.model.record import conversation_of
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.actions.choosing import matching, or_nothing, read, selected_record
 from leat_tui.ui.content.rows import Row, Rows
-from leat_tui.ui.content.sidebar import SECTIONS, badge, entries, saved_searches, saved_view
+from leat_tui.ui.content.sidebar import badge, saved_searches, saved_view, unwritten, view_of
 from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
+# The most recent of each section. Any DM or channel of mine can still be opened by its whole name.
+_MOST_OFFERED = 2000
 _DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "raw lanes"), strict=True))
 
 
@@ -23,18 +28,26 @@ def _row(window: Window, view: View, title: str, what: str, unread: int = 0, min
     return Row([(safe_line(title, 140), "text"), (f"  {what}{where}", "muted")], view, badge(unread, mine))
 
 
+def _tallies(bus: OpenBus, *sections: str) -> Iterator[Tally]:
+    for section in sections:
+        yield from islice(chain.from_iterable(bus.survey.sections[section].values()), _MOST_OFFERED)
+
+
+def _tally_row(window: Window, bus: OpenBus, tally: Tally) -> Row:
+    title = tally.title(bus.session.names) + "'s lanes" * (tally.section == LANES)
+    return _row(window, view_of(bus, tally), title, _DESCRIPTIONS[tally.section], tally.unread, tally.mine)
+
+
 def writable_rows(window: Window) -> list[Row]:
     """Channels, my DMs, and a DM with anyone else who has written."""
     rows = []
     for key, bus in window.hub.buses.items():
-        listed = sorted(entries(bus), key=lambda entry: (-bool(entry.tally.mine), -entry.tally.last_at))
-        mine = [entry for entry in listed if entry.section in SECTIONS[:2]]
-        rows += [_row(window, e.view, e.title, _DESCRIPTIONS[e.section], e.tally.unread, e.tally.mine) for e in mine]
-        known, session = {entry.view for entry in mine}, bus.session
-        for entry in listed:
-            if entry.section == SECTIONS[3] and entry.title not in session.names and is_name(entry.title):
-                view = View("conversation", key, dm_key(session.name, entry.title))
-                rows += [] if view in known else [_row(window, view, f"@{entry.title}", "new DM")]
+        mine = sorted([*unwritten(bus), *_tallies(bus, CHANNELS, MY_DMS)], key=lambda one: (not one.mine, -one.last_at))
+        rows += [_tally_row(window, bus, tally) for tally in mine]
+        known, session = {tally.subject for tally in mine}, bus.session
+        for name in (tally.subject for tally in _tallies(bus, LANES)):
+            if name not in session.names and is_name(name) and (dm := dm_key(session.name, name)) not in known:
+                rows.append(_row(window, View("conversation", key, dm), f"@{name}", "new DM"))
     return rows
 
 
@@ -68,10 +81,7 @@ def _other_rows(window: Window) -> Iterator[Row]:
         if kind != "state" or window.hub.can("state"):
             yield _row(window, View(kind), title, "")
     for bus in window.hub.buses.values():
-        for entry in sorted(entries(bus), key=lambda entry: (entry.section, -entry.tally.last_at)):
-            if entry.section in SECTIONS[2:]:
-                title = f"{entry.title}'s lanes" if entry.section == SECTIONS[3] else entry.title
-                yield _row(window, entry.view, title, _DESCRIPTIONS[entry.section], entry.tally.unread)
+        yield from (_tally_row(window, bus, tally) for tally in _tallies(bus, BETWEEN, LANES))
 
 
 def kept_current(window: Window, build: Callable[[], list[Row]]) -> Callable[[str], list[Row]]:
@@ -109,17 +119,14 @@ def next_unread(window: Window) -> None:
     hub, page = window.hub, window.panes.current.page
     hub.survey_now()
     silenced = {*hub.remembered["muted"], *hub.remembered["hidden"]}
+    # The open conversation comes last, unless it is holding back unread messages above its top.
     waiting = [
-        entry
+        ((view == page.view) != page.cautious, not tally.mine, tally.section == BETWEEN, tally.last_at, view)
         for bus in hub.buses.values()
-        for entry in entries(bus)
-        if entry.tally.unread and entry.section != SECTIONS[3] and entry.view.key not in silenced
+        for tally in bus.survey.conversations.values()
+        if tally.unread and (view := view_of(bus, tally)).key not in silenced
     ]
-    held = page.cautious
-    waiting.sort(key=lambda entry: (not entry.tally.mine, entry.section == SECTIONS[2], entry.tally.last_at))
-    # The open conversation comes last, unless it was restored with unread messages still above.
-    waiting.sort(key=lambda entry: (entry.view == page.view) != held)
-    window.go(Link(waiting[0].view)) if waiting else window.tell("Nothing is unread.")
+    window.go(Link(min(waiting)[-1])) if waiting else window.tell("Nothing is unread.")
 
 
 def open(window: Window) -> None:

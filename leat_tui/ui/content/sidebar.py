@@ -1,13 +1,13 @@
 """The sidebar's rows. With hundreds of agents, it shows the recent and folds the rest."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from leat_tui.desk.survey import Tally
+from leat_tui.desk.listing import LANES, MY_DMS, SECTIONS, Tally, conversation_tally
 from leat_tui.desk.views import ALL, INBOX, View
 from leat_tui.model import clock
-from leat_tui.model.names import conversation_title, dm_key, members, nick
+from leat_tui.model.names import members
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import safe_line
 from leat_tui.ui.content.rows import Row, heading
@@ -15,7 +15,8 @@ from leat_tui.ui.hub import Hub, OpenBus
 
 _MOST_SHOWN = 10
 _LONG_SILENT = 7 * clock.DAY
-SECTIONS = ("CHANNELS", "MY DMS", "BETWEEN AGENTS", "LANES")
+# Past this many, the switcher is the way to find one.
+_MOST_UNFOLDED = 1000
 
 
 class Fold(NamedTuple):
@@ -24,33 +25,26 @@ class Fold(NamedTuple):
     name: str
 
 
-class Entry(NamedTuple):
-    view: View
-    title: str
-    tally: Tally
-    section: str
-    # The title without process ids, which the restarts of an agent share.
-    family: str
+def view_of(bus: OpenBus, tally: Tally) -> View:
+    return View(tally.kind, bus.session.key, tally.subject)
 
 
-@lru_cache(20_000)
-def _describe(conversation: str, names: tuple[str, ...]) -> tuple[str, str, str]:
-    ends, title = members(conversation), conversation_title(conversation, names)
-    if not ends:
-        return title, SECTIONS[0], title
-    family = conversation_title(dm_key(*(name if name in names else nick(name) for name in ends)), names)
-    return title, SECTIONS[2 if set(ends).isdisjoint(names) else 1], family
+def unwritten(bus: OpenBus) -> list[Tally]:
+    """Conversations that so far have only a draft, or a message in the outbox."""
+    keys = {*(slot.partition(" ")[0] for slot in bus.drafts), *(one.draft.conversation for one in bus.unsent)}
+    fresh = [key for key in keys if key not in bus.survey.conversations and (key[:1] == "#" or members(key))]
+    return [conversation_tally(key, bus.session.names, clock.now()) for key in fresh]
 
 
-def entries(bus: OpenBus) -> Iterator[Entry]:
-    session, survey = bus.session, bus.survey
-    unwritten = [*(slot.partition(" ")[0] for slot in bus.drafts), *(one.draft.conversation for one in bus.unsent)]
-    fresh = {key: Tally(clock.now()) for key in unwritten if key[:1] == "#" or len(members(key)) == 2}
-    for conversation, tally in (fresh | survey.conversations).items():
-        title, section, family = _describe(conversation, session.names)
-        yield Entry(View("conversation", session.key, conversation), title, tally, section, family)
-    for author, tally in survey.authors.items():
-        yield Entry(View("lane", session.key, author), author, tally, SECTIONS[3], nick(author))
+def _tallies_of(bus: OpenBus, keys: Iterable[str]) -> list[Tally]:
+    """Those of this bus among some views' keys."""
+    found = []
+    for kind, _, rest in (key.partition("/") for key in keys):
+        owner, _, subject = rest.partition("/")
+        tallies = bus.survey.authors if kind == "lane" else bus.survey.conversations
+        if owner == bus.session.key and kind in ("lane", "conversation") and subject in tallies:
+            found.append(tallies[subject])
+    return found
 
 
 def badge(unread: int, mine: int, muted: bool = False) -> Line:
@@ -62,58 +56,87 @@ def badge(unread: int, mine: int, muted: bool = False) -> Line:
     return [(f" ●{count} ", "warning+bold")] if mine else [(f" {count} ", "muted")] if unread else []
 
 
-def sidebar_rows(hub: Hub, current: View, opened: Collection[str]) -> list[Row]:
-    remembered = hub.remembered
-    pinned, muted, hidden = (set(remembered[name]) for name in ("pinned", "muted", "hidden"))
-    by_bus = {key: list(entries(bus)) for key, bus in hub.buses.items()}
+class Listing:
+    """Costs what is shown, however many conversations there are."""
 
-    def row(view: View, title: str, right: Line, indent: str = "", loud: bool = False) -> Row:
-        here = view == current or (view.kind == current.kind and not view.bus and not view.subject)
+    def __init__(self, hub: Hub, current: View, opened: Collection[str]) -> None:
+        self._hub, self._current, self._opened = hub, current, opened
+        self._pinned, self._muted, self._hidden = (hub.remembered[name] for name in ("pinned", "muted", "hidden"))
+
+    def rows(self) -> list[Row]:
+        hub, row = self._hub, self._row
+        buses = hub.buses.values()
+        silenced = [tally for bus in buses for tally in _tallies_of(bus, {*self._muted, *self._hidden})]
+        unread = sum(bus.survey.unread for bus in buses) - sum(one.unread for one in silenced if one.section != LANES)
+        waiting = sum(len(bus.survey.inbox) for bus in buses)
+        rows = [
+            row(ALL, "All traffic", badge(unread, 0)),
+            row(INBOX, "Inbox", badge(waiting, waiting), loud=bool(waiting)),
+            row(View("digest"), "Digest", []),
+            row(View("board"), "Team board", []),
+            *([row(View("state"), "State", [])] if hub.can("state") else []),
+        ]
+        if stuck := sum(one.status != "sent" for bus in buses for one in bus.unsent):
+            rows.append(row(View("outbox"), "Outbox", badge(stuck, 0)))
+        if pinned := [self._tally_row(bus, tally) for bus in buses for tally in _tallies_of(bus, self._pinned)]:
+            rows += [Row([]), heading("PINNED"), *pinned]
+        if searches := saved_searches(hub):
+            rows += [Row([]), heading("SEARCHES")]
+            for title, saved in searches.items():
+                rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
+        for key, bus in hub.buses.items():
+            if len(buses) > 1:
+                trouble = [(" ✗ ", "error+bold")] if bus.worker.status.failure else []
+                title = f"━ {safe_line(bus.session.title)}"
+                rows += [Row([]), Row([(title, "accent+bold")], View("all", key), trouble)]
+            for section in SECTIONS:
+                if listed := list(self._section(bus, section)):
+                    rows += [*([Row([])] if len(buses) == 1 else []), heading(section), *listed]
+        return rows
+
+    def _row(self, view: View, title: str, right: Line, loud: bool = False) -> Row:
+        here = view == self._current or (view.kind == self._current.kind and not view.bus and not view.subject)
         style = "accent+bold" if here else "text+bold" if loud else "text"
-        return Row([("▸" if here else " ", "accent"), (indent + safe_line(title, 80), style)], view, right)
+        return Row([("▸" if here else " ", "accent"), (safe_line(title, 80), style)], view, right)
 
-    def entry_row(entry: Entry, indent: str = "") -> Row:
-        tally, is_muted = entry.tally, bool(muted) and entry.view.key in muted
-        bus = hub.buses[entry.view.bus]
-        draft = [(" ✎", "muted")] if entry.view.kind == "conversation" and entry.view.subject in bus.drafts else []
-        right = draft + badge(tally.unread, tally.mine, is_muted)
-        return row(entry.view, entry.title, right, indent, bool(tally.mine) and not is_muted)
+    def _tally_row(self, bus: OpenBus, tally: Tally, indent: str = "") -> Row:
+        view = view_of(bus, tally)
+        muted = view.key in self._muted
+        right = [(" ✎", "muted")] * (tally.subject in bus.drafts) + badge(tally.unread, tally.mine, muted)
+        return self._row(view, indent + tally.title(bus.session.names), right, bool(tally.mine) and not muted)
 
-    silenced = muted | hidden
-    heard = [
-        e.tally
-        for one in by_bus.values()
-        for e in one
-        if e.section != SECTIONS[3] and not (silenced and e.view.key in silenced)
-    ]
-    waiting = sum(len(bus.survey.inbox) for bus in hub.buses.values())
-    rows = [
-        row(ALL, "All traffic", badge(sum(tally.unread for tally in heard), 0)),
-        row(INBOX, "Inbox", badge(waiting, waiting), loud=bool(waiting)),
-        row(View("digest"), "Digest", []),
-        row(View("board"), "Team board", []),
-        *([row(View("state"), "State", [])] if hub.can("state") else []),
-    ]
-    if stuck := sum(one.status != "sent" for bus in hub.buses.values() for one in bus.unsent):
-        rows.append(row(View("outbox"), "Outbox", badge(stuck, 0)))
-    if found := [entry for one in by_bus.values() for entry in one if pinned and entry.view.key in pinned]:
-        rows += [Row([]), heading("PINNED"), *map(entry_row, found)]
-    if searches := saved_searches(hub):
-        rows += [Row([]), heading("SEARCHES")]
-        for title, saved in searches.items():
-            rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
-    apart = pinned | hidden
-    for key, bus in hub.buses.items():
-        if len(hub.buses) > 1:
-            trouble = [(" ✗ ", "error+bold")] if bus.worker.status.failure else []
-            rows += [Row([]), Row([(f"━ {safe_line(bus.session.title)}", "accent+bold")], View("all", key), trouble)]
-        newest = max((entry.tally.last_at for entry in by_bus[key]), default=0)
-        for section in SECTIONS:
-            listed = [e for e in by_bus[key] if e.section == section and not (apart and e.view.key in apart)]
-            if listed:
-                rows += [*([Row([])] if len(hub.buses) == 1 else []), heading(section)]
-                rows += _section(f"{key}/{section}", listed, newest, current, opened, entry_row)
-    return rows
+    def _section(self, bus: OpenBus, section: str) -> Iterator[Row]:
+        name, sections = f"{bus.session.key}/{section}", bus.survey.sections
+        families = dict(sections[section])
+        for tally in _tallies_of(bus, [*self._pinned, *self._hidden]):
+            if tally.section == section and tally.family in families:
+                families[tally.family] = [one for one in families[tally.family] if one is not tally]
+                if not families[tally.family]:
+                    del families[tally.family]
+        newest = max((group[0].last_at for group in islice(sections[LANES].values(), 1)), default=0)
+        recent = islice(families.items(), _MOST_SHOWN)
+        shown = {family for family, group in recent if group[0].last_at > newest - _LONG_SILENT}
+        here = _tallies_of(bus, [self._current.key])
+        shown |= {tally.family for tally in here if tally.section == section and tally.family in families}
+        if section == MY_DMS:
+            shown.update(
+                islice((one for one, group in families.items() if any(t.mine for t in group)), 5 * _MOST_SHOWN)
+            )
+        for tally in (tally for tally in unwritten(bus) if tally.section == section):
+            families[tally.family] = [tally, *families.get(tally.family, ())]
+            shown.add(tally.family)
+        listed = list(islice(families, _MOST_UNFOLDED)) if name in self._opened else []
+        for family in sorted({*shown, *listed}, key=str.casefold):
+            group, fold = families[family], Fold(f"{name}/{family}")
+            if len(group) == 1:
+                yield self._tally_row(bus, group[0])
+                continue
+            right = badge(sum(tally.unread for tally in group), sum(tally.mine for tally in group))
+            yield Row([(f" {safe_line(family, 80)}", "text"), (f" ×{len(group)}", "muted")], fold, right)
+            if fold.name in self._opened or any(tally in group for tally in here):
+                yield from (self._tally_row(bus, tally, " ") for tally in group[:_MOST_UNFOLDED])
+        if rest := len(families) - len(shown):
+            yield Row([(" − fewer" if name in self._opened else f" + {rest} quieter", "muted")], Fold(name))
 
 
 def saved_searches(hub: Hub) -> dict[str, Mapping[str, object]]:
@@ -122,29 +145,3 @@ def saved_searches(hub: Hub) -> dict[str, Mapping[str, object]]:
 
 def saved_view(saved: Mapping[str, object]) -> View:
     return View("search", str(saved.get("bus", "")), str(saved.get("query", "")), str(saved.get("within", "")))
-
-
-def _section(
-    name: str, listed: list[Entry], newest: float, current: View, opened: Collection[str], entry_row: Callable[..., Row]
-) -> Iterator[Row]:
-    families: dict[str, list[Entry]] = {}
-    for entry in sorted(listed, key=lambda entry: -entry.tally.last_at):
-        families.setdefault(entry.family, []).append(entry)
-    recent = [
-        family
-        for place, (family, group) in enumerate(families.items())
-        if (place < _MOST_SHOWN and group[0].tally.last_at > newest - _LONG_SILENT)
-        or any(entry.view == current or (entry.tally.mine and entry.section == SECTIONS[1]) for entry in group)
-    ]
-    for family in sorted(families if name in opened else recent, key=str.casefold):
-        group = families[family]
-        if len(group) == 1:
-            yield entry_row(group[0])
-            continue
-        fold = Fold(f"{name}/{family}")
-        is_open = fold.name in opened or any(entry.view == current for entry in group)
-        right = badge(sum(entry.tally.unread for entry in group), sum(entry.tally.mine for entry in group))
-        yield Row([(f" {safe_line(family, 80)}", "text"), (f" ×{len(group)}", "muted")], fold, right)
-        yield from (entry_row(entry, " ") for entry in (group if is_open else ()))
-    if rest := len(families) - len(recent):
-        yield Row([(" − fewer" if name in opened else f" + {rest} quieter", "muted")], Fold(name))

@@ -146,10 +146,6 @@ class Dialog(Drawn):
         elif self.question and "space" in self.question.keys and event.y == len(self.lines) - 1:
             self.press("enter", "")
 
-    def on_mouse_scroll_up(self) -> None:
-        self.rows.scroll(-3)
-        self.redraw()
-
-    def on_mouse_scroll_down(self) -> None:
-        self.rows.scroll(3)
+    def wheel(self, lines: int) -> None:
+        self.rows.scroll(lines)
         self.redraw()

@@ -41,6 +41,15 @@ class Drawn(Widget):
     def on_resize(self) -> None:
         self.redraw(everything=True)
 
+    def wheel(self, lines: int) -> None:
+        return
+
+    def on_mouse_scroll_up(self) -> None:
+        self.wheel(-3)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.wheel(3)
+
     def render_line(self, y: int) -> Strip:
         width = self.size.width
         line = fit(self.lines[y] if y < len(self.lines) else [], width)

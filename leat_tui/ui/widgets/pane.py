@@ -152,13 +152,7 @@ class Pane(Drawn):
         self.redraw()
         self.window.aim()
 
-    def on_mouse_scroll_up(self) -> None:
-        self._wheel(-3)
-
-    def on_mouse_scroll_down(self) -> None:
-        self._wheel(3)
-
-    def _wheel(self, lines: int) -> None:
+    def wheel(self, lines: int) -> None:
         if not self.window.dialog.is_open:
             self.page.body.scroll(lines)
             self.moved()

@@ -7,7 +7,7 @@ from textual import events
 from leat_tui.desk.views import Link
 from leat_tui.render.lines import Line
 from leat_tui.ui.content.rows import Rows
-from leat_tui.ui.content.sidebar import Fold, sidebar_rows
+from leat_tui.ui.content.sidebar import Fold, Listing
 from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Sidebar(Drawn):
         self.columns = width * self.display
 
     def rebuild(self) -> None:
-        self.rows.replace(sidebar_rows(self.window.hub, self.window.panes.current.view, self._opened))
+        self.rows.replace(Listing(self.window.hub, self.window.panes.current.view, self._opened).rows())
         self.redraw()
 
     def draw(self) -> list[Line]:
@@ -53,10 +53,6 @@ class Sidebar(Drawn):
         if self.window.clicked_outside_dialog() and self.rows.click(event.x, event.y):
             self.open_chosen()
 
-    def on_mouse_scroll_up(self) -> None:
-        self.rows.scroll(-3)
-        self.redraw()
-
-    def on_mouse_scroll_down(self) -> None:
-        self.rows.scroll(3)
+    def wheel(self, lines: int) -> None:
+        self.rows.scroll(lines)
         self.redraw()
