@@ -31,7 +31,9 @@ class Palette:
             "reverse": Style(reverse=True),
             "surface": Style(bgcolor=colours["surface"]),
             "selected": Style(bgcolor=colours["selection"]),
-            "cursor": Style(reverse=True) if flat else Style(bgcolor=colours["selection"], bold=True),
+            "cursor": Style(color=colours["text"], reverse=True)
+            if flat
+            else Style(bgcolor=colours["selection"], bold=True),
             "match": Style(color=colours["warning"], reverse=True, bold=True),
         }
         self._styles: dict[str, Style] = {}

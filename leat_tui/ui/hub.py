@@ -7,8 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from leat_tui.desk.alerts import Alert, Lookout
+from leat_tui.desk.reading import first_unread, read_through
 from leat_tui.desk.survey import Survey, Surveyor
 from leat_tui.model import clock
+from leat_tui.model.record import conversation_of
+from leat_tui.store.index import Entry
 from leat_tui.store.outbox import UNSETTLED, Outgoing
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
@@ -148,6 +151,17 @@ class Hub:
         """At once, and hidden from any survey that began before the writer had recorded it."""
         bus.clearing.add(item)
         bus.survey.inbox = [one for one in bus.survey.inbox if one.print != item]
+
+    def dealt_with(self, bus: OpenBus, entry: Entry) -> None:
+        """An item that was answered or done has been read, unless marking it would also mark earlier ones."""
+        session, conversation = bus.session, conversation_of(entry.record)
+
+        def work() -> None:
+            if first_unread(session, conversation) == entry.n:
+                read_through(session, conversation, entry.n)
+
+        if bus.keeps_name or not bus.survey.clashes:
+            self.write(session, work)
 
     def survey_now(self) -> None:
         """For a list that is opened in the moment before the first survey: it must not come up empty."""

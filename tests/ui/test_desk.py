@@ -51,6 +51,7 @@ async def test_replying_moves_on_and_done_snooze_and_undo_survive(bus, agents):
         assert "dee asks?" in screen.pane and "operator → dee" in screen.text
         await screen.sees("outbox 0")
     assert leat("inbox", "--bus", bus, "--json").texts == ["dee asks?"]
+    assert leat("peek", "--bus", bus, "--json").texts == ["cy asks?"]
     assert [one["to"] for one in lane_on_bus(bus, "lanes/operator.jsonl")] == ["ann"]
 
 

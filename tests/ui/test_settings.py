@@ -110,3 +110,19 @@ async def test_times_carry_their_zone_and_switch_to_utc(bus, agents, monkeypatch
         await screen.sees("Wednesday 01 July 2026 · JST", "18:00")
         await screen.command("utc")
         await screen.sees("· UTC", "09:00")
+
+
+async def test_the_screens_memory_from_version_1_opens_whole(home):
+    (home / "state").mkdir()
+    (home / "state/remembered.toml").write_bytes((ROOT / "tests/samples/v1/remembered-screen.toml").read_bytes())
+    async with opened("git://127.0.0.1:9/team.git") as screen:
+        window = screen.window
+        assert [(pane.view.kind, pane.view.subject) for pane in window.panes.order] == [
+            ("all", ""),
+            ("conversation", "#ops"),
+            ("search", "from:lead deploy"),
+        ]
+        assert window.palette.theme.name == "ember" and window.roomy and window.hub.notices == []
+        await screen.sees("/deploys", "do not disturb")
+        ops = window.panes.order[1].view.key
+        assert window.hub.remembered["pinned"] == window.hub.remembered["muted"] == [ops]

@@ -24,6 +24,8 @@ def _put_away(window: Window, until: float | None, said: str) -> None:
     window.undoable.append((bus, number, f"{item.entry.record.sender}: {gist(item.entry.record.text, 50)}"))
     window.hub.clear_from_inbox(bus, number)
     window.hub.write(item.session, partial(set_aside, item.session, number, until))
+    if until is DONE:
+        window.hub.dealt_with(bus, item.entry)
     window.panes.current.page.update()
     window.navigated()
     window.tell(f"{said} {window.keys.label('undo')} undoes it.")

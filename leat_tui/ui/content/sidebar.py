@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from leat_tui.desk.listing import LANES, MY_DMS, SECTIONS, Tally, conversation_tally
+from leat_tui.desk.listing import BETWEEN, LANES, MY_DMS, SECTIONS, Tally, conversation_tally
 from leat_tui.desk.views import ALL, INBOX, View
 from leat_tui.model import clock
 from leat_tui.model.names import members
@@ -114,7 +114,10 @@ class Listing:
                 if not families[tally.family]:
                     del families[tally.family]
         newest = max((group[0].last_at for group in islice(sections[LANES].values(), 1)), default=0)
-        recent = islice(families.items(), _MOST_SHOWN)
+        # With several buses open, one's long lists must not push the others out of sight.
+        recent = islice(
+            families.items(), 3 if len(self._hub.buses) > 1 and section in (BETWEEN, LANES) else _MOST_SHOWN
+        )
         shown = {family for family, group in recent if group[0].last_at > newest - _LONG_SILENT}
         here = _tallies_of(bus, [self._current.key])
         shown |= {tally.family for tally in here if tally.section == section and tally.family in families}

@@ -124,4 +124,6 @@ class Composer(Widget):
             hub.changed(bus)
 
         hub.write(session, queue, failed=failed)
+        if sending.parent and self.window.panes.current.view.kind == "inbox":
+            hub.dealt_with(bus, sending.parent)
         self.show()
