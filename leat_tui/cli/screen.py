@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
@@ -22,6 +23,9 @@ def _prepare_terminal() -> None:
 
 def open_buses(options: Namespace) -> int:
     setup, places = Setup(), [*options.places, *(options.buses or ())]
+    for word in options.places[:1]:
+        if re.fullmatch(r"[a-z]+", word) and not os.path.exists(word) and word not in setup.remembered["buses"]:
+            raise UsageError(f"{word} is not a command, a saved bus or a folder here (see `leat-tui --help`)")
     try:
         targets = find_targets(setup, options, places)
     except LeatError as error:

@@ -39,7 +39,7 @@ def load_theme(home: Home, name: str) -> Theme:
     path = files[name]
     found = read_toml(path)
     if (version := found.pop("version", VERSION)) != VERSION:
-        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads version {VERSION}")
+        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads only `version = {VERSION}`")
     if not isinstance(dark := found.pop("dark", True), bool):
         raise LeatError(f"{path}: dark must be true or false")
     if unknown := found.keys() - {*COLOURS, "authors", "name"}:

@@ -71,3 +71,8 @@ def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tm
         terminal.send(ctrl("q"))
         assert terminal.wait() == 0 and not re.search(rb"\x1b\[[0-9;]*[34]8;[0-9;]*m", terminal.output)
     assert list(scratch.iterdir()) == [] and not (home / "cache").exists()
+
+
+def test_a_mistyped_command_or_path_is_named_before_any_screen_opens(tmp_path):
+    assert "sned is not a command" in leat("sned", code=2).err
+    assert f"there is no bus at {tmp_path}/typo" in leat(tmp_path / "typo", code=1).err

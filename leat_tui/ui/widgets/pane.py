@@ -81,6 +81,8 @@ class Pane(Drawn):
 
     def draw(self) -> list[Line]:
         page, window = self.page, self.window
+        if self not in window.panes.order:
+            return []  # Closed, with a resize or a worker's answer still on its way.
         width, height = self.box.width - self._edge, max(1, self.box.height - 1)
         self.fit_page()
         if isinstance(page, TimelinePage):
