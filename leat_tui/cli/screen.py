@@ -36,6 +36,8 @@ def open_buses(options: Namespace) -> int:
         targets = []
     sessions = [Session(setup, target, live=True) for target in targets]
     _prepare_terminal()
+    for session in sessions[:1]:
+        session.begin_first_pull()
     from leat_tui.ui.app import run_app
 
     outcome = run_app(setup, sessions, names_of(options))

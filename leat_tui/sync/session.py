@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from leat_tui.buses.address import connect_bus
 from leat_tui.buses.environment import variable
@@ -23,6 +23,9 @@ from leat_tui.store.index import Index
 from leat_tui.store.outbox import Outbox
 from leat_tui.store.state import State
 from leat_tui.sync.locate import Setup, Target
+
+if TYPE_CHECKING:
+    from leat_tui.sync.child import Child
 
 _LINE_BREAK = re.compile("[\n\r\x0b\x0c\x85\u2028\u2029]")
 
@@ -50,10 +53,18 @@ class Session:
             self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
         self.outbox, self.cursors = Outbox(self.state), Cursors(self.state)
         self.notices = self.state.notices
+        self.first_pull: Child | None = None
 
     @cached_property
     def bus(self) -> Bus:
         return connect_bus(Context(self.address, self.cache, self.state, self.config, self._live))
+
+    def begin_first_pull(self) -> None:
+        """Have a child index a new local bus on another core, while the screen is still being imported."""
+        if not self.index.file and self.address.location.startswith("/"):
+            from leat_tui.sync.child import Child
+
+            self.first_pull = Child(self, "pull")
 
     @property
     def name(self) -> str:

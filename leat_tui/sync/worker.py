@@ -67,7 +67,11 @@ class Worker:
         self._told: object = None
         self._thread = threading.Thread(target=self._run, name=f"sync {session.title}", daemon=True)
 
-    def start(self) -> None:
+    def start(self, building: "Child | None" = None) -> None:
+        """`building` is a first pull that is already under way."""
+        if building:
+            self._child = building
+            self._hand_to_child()
         self._thread.start()
 
     def wake(self, *, at_once: bool = False) -> None:
@@ -141,8 +145,7 @@ class Worker:
         try:
             self.session.pull(self._progress, budget=BUDGET, wait=0.3)
         except OverBudget:
-            self._indexing = True
-            threading.Thread(target=self._index_in_child, daemon=True).start()
+            self._hand_to_child()
         except Contended as busy:
             # Another window is at it. Show its work as it appears.
             self.session.index.reopen()
@@ -157,12 +160,16 @@ class Worker:
         if self._sending.failure:
             self._sending.due = min(self._sending.due, time.monotonic() + self.session.bus.poll_seconds)
 
+    def _hand_to_child(self) -> None:
+        self._indexing = True
+        threading.Thread(target=self._index_in_child, daemon=True).start()
+
     def _index_in_child(self) -> None:
         """On a thread of its own, so that the outbox keeps moving during a long build."""
         from leat_tui.sync.child import Child
 
         def build() -> None:
-            self._child = Child(self.session, "pull")
+            self._child = self._child or Child(self.session, "pull")
             if self._stopped.is_set():
                 self._child.stop()
             self.session.notices += list(self._child.results(self._progress))

@@ -52,7 +52,7 @@ class Hub:
         self._surveys = Serial("survey", post, window.complain)
         self._stale: set[str] = set()
         self._surveying = self._started = False
-        self._began = self._rested_at = 0.0
+        self._cost = self._rested_at = 0.0
 
     @property
     def sessions(self) -> list[Session]:
@@ -83,7 +83,7 @@ class Hub:
     def _start(self, bus: OpenBus) -> None:
         if not bus.running:
             bus.running = True
-            bus.worker.start()
+            bus.worker.start(bus.session.first_pull)
 
     def close(self, key: str) -> None:
         self.buses.pop(key).worker.stop()
@@ -101,7 +101,8 @@ class Hub:
         """On the worker's thread. However often it is called, one message waits for the screen."""
         if bus.worker.status.synced:
             bus.lookout.begin()
-        if not bus.announced:
+        # Workers can run before the window exists. `start` looks at what they have done by then.
+        if self._started and not bus.announced:
             bus.announced = True
             if not self.post(partial(self.changed, bus)):
                 bus.announced = False
@@ -180,7 +181,6 @@ class Hub:
             self._window.set_timer(wait, self._survey) if wait > 0.01 else self._survey()
 
     def _survey(self) -> None:
-        self._began = time.monotonic()
         buses, self._stale = [bus for key, bus in self.buses.items() if key in self._stale], set()
         searches = {
             title: str(one.get("query")) for title, one in self.remembered["searches"].items() if one.get("alert")
@@ -191,11 +191,12 @@ class Hub:
                 bus.clearing.clear()
 
         def work() -> list[tuple[OpenBus, Survey, list[Alert]]]:
-            found = []
+            found, began = [], time.thread_time()
             for bus in buses:
                 up_to = bus.session.index.last_n
                 survey = bus.surveyor.take()
                 found.append((bus, survey, bus.lookout.look(survey, up_to, searches, muted)))
+            self._cost = time.thread_time() - began
             return found
 
         def failed(words: str) -> None:
@@ -206,7 +207,7 @@ class Hub:
 
     def _surveyed(self, found: list[tuple[OpenBus, Survey, list[Alert]]]) -> None:
         now = time.monotonic()
-        self._surveying, self._rested_at = False, now + _SURVEY_GAP * min(10, max(1, (now - self._began) * 10))
+        self._surveying, self._rested_at = False, now + _SURVEY_GAP * min(10, max(1, self._cost * 10))
         for bus, survey, _ in found:
             survey.inbox = [item for item in survey.inbox if item.print not in bus.clearing]
             bus.survey = survey

@@ -20,6 +20,8 @@ class Figure(NamedTuple):
     # Limits such as "1.5 E" or "20 ms", on the median and on the 95th percentile.
     target: str
     p95: str
+    # E as measured between this figure's own samples, since a machine's speed drifts during a run.
+    e: float | None = None
 
 
 def _number(value):
@@ -29,10 +31,12 @@ def _number(value):
 class Report:
     def __init__(self):
         self.figures, self.failures, self._empties = [], [], []
+        self._unused = 0
 
     def sample_e(self):
         with Window([sys.executable, "-m", "tests.benchmark.empty"]) as window:
             self._empties.append(window.drawn("painted") - window.started)
+        self._unused += 1
 
     @property
     def e(self):
@@ -40,37 +44,43 @@ class Report:
 
     def add(self, bus, what, samples, unit="s", target="", p95=""):
         if samples:
-            self.figures.append(Figure(bus, what, samples, unit, target, p95))
+            beside = self._empties[-len(samples) :] if 1 < len(samples) <= self._unused else []
+            self.figures.append(Figure(bus, what, samples, unit, target, p95, beside and statistics.median(beside)))
+            self._unused = 0
             print(self._row(self.figures[-1]), flush=True)
 
     def fail(self, bus, scenario, reason):
         self.failures.append(f"| {bus} | {scenario} | | | | | | **failed** |")
         print(f"{self.failures[-1]}\n{reason}", flush=True)
 
-    def _limit(self, target):
+    def _limit(self, target, e):
         amount, unit = target.split()
-        return float(amount) * (self.e if unit == "E" else _UNITS[unit])
+        return float(amount) * (e if unit == "E" else _UNITS[unit])
 
     def _row(self, figure):
         samples, scale = sorted(figure.samples), _UNITS[figure.unit]
+        e = figure.e or self.e
         median, high = statistics.median(samples), samples[math.ceil(0.95 * len(samples)) - 1]
         spread = f"{_number(samples[0] / scale)}–{_number(samples[-1] / scale)}" if len(samples) > 1 else ""
         spread += f", p95 {_number(high / scale)}" if figure.p95 or len(samples) >= 20 else ""
         limits = [(value, target) for value, target in ((median, figure.target), (high, figure.p95)) if target]
-        met = all(value <= self._limit(target) for value, target in limits)
+        met = all(value <= self._limit(target, e) for value, target in limits)
         cells = [
             figure.bus,
             figure.what,
             f"{_number(median / scale)} {figure.unit}",
             spread,
             str(len(samples)),
-            _number(median / self.e) if figure.unit in ("s", "ms") else "",
+            _number(median / e) if figure.unit in ("s", "ms") else "",
             figure.target + (f", p95 {figure.p95}" if figure.p95 else ""),
             "" if not limits else "met" if met else "**missed**",
         ]
         return f"| {' | '.join(cells)} |"
 
     def table(self):
-        """Against the whole run's E. Rows printed on the way used the E known by then."""
+        """Launches are against the E measured beside them, and the rest against the whole run's.
+
+        Rows printed on the way used the E known by then.
+        """
         e = Figure("none", "E: an empty Textual app, launch to first paint", self._empties, "s", "", "")
         return "\n".join([_HEAD, *map(self._row, [e, *self.figures]), *self.failures])

@@ -74,7 +74,7 @@ def first(rig, runs=3, targets=True):
     rig.add("Disk used", [rig.disk_used()], "MB")
 
 
-def launch(rig, runs=5):
+def launch(rig, runs=9):
     rig.index()
     samples = []
     for _ in range(runs):

@@ -3,7 +3,8 @@
 import re
 import socket
 
-from tests.support.agents import lane_on_bus
+from leat_tui.model.jsontext import encode_line
+from tests.support.agents import lane_on_bus, record
 from tests.support.basics import COMMAND, leat, wait_for
 from tests.support.terminal import ENTER, Terminal, ctrl
 
@@ -76,3 +77,13 @@ def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tm
 def test_a_mistyped_command_or_path_is_named_before_any_screen_opens(tmp_path):
     assert "sned is not a command" in leat("sned", code=2).err
     assert f"there is no bus at {tmp_path}/typo" in leat(tmp_path / "typo", code=1).err
+
+
+def test_a_large_bus_is_indexed_from_before_the_screen_opens(bus, agents):
+    lines = (encode_line(record("lead", "operator", f"note {n} " + "x" * 300, seq=n)) for n in range(6000))
+    agents.append("lanes/lead.jsonl", b"".join(lines))
+    agents.push()
+    with Terminal([*COMMAND, bus]) as terminal:
+        terminal.wait_for(lambda text: "note 5999" in text and "synced" in text)
+        agents.say("lead", "operator", "and one more")
+        terminal.wait_for("and one more")
