@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tests.benchmark import buses
 from tests.benchmark.corpus import Shape
+from tests.benchmark.format_limits import one_branch, whole_lane_blobs
 from tests.benchmark.scenarios import KEY_TARGETS, first, idle, launch, push, start_writing, typing
 from tests.support.gitservers import GitDaemon, Relay
 
@@ -47,7 +48,7 @@ def _bytes(rig):
             before = relay.sent
             _send(rig)
             samples.append(relay.sent - before)
-    rig.add("Bytes sent to the server for one message", samples, "KB", "5 KB")
+    rig.add("Bytes sent over git:// for one message", samples, "KB", "5 KB")
 
 
 def _flood(rig):
@@ -85,13 +86,18 @@ def extras(shrink=1):
     """`shrink` divides every size, to try the harness quickly."""
     usual, commits = 100_000 // shrink, 20_000 // shrink
     lanes = max(200, 2000 // shrink)
+    # A bus that is nearly all one lane, by that lane's size in MB.
+    sizes = {1: 2_900, 15: 44_000, 100: 290_000}
+    one_lane = {mb: (f"one {mb / shrink:g} MB lane", Shape(n // shrink, one_lane=True)) for mb, n in sizes.items()}
     return {
         "history": Extra(f"{commits:,} commits", Shape(commits, commits=commits), _history),
-        "big-lane": Extra(f"one {100 / shrink:g} MB lane", Shape(290_000 // shrink, one_lane=True), _big_lane),
-        "bytes": Extra(f"one {15 / shrink:g} MB lane, git://", Shape(44_000 // shrink, one_lane=True), _bytes),
+        "big-lane": Extra(*one_lane[100], _big_lane),
+        "bytes": Extra(*one_lane[15], _bytes),
         "lanes": Extra(f"{usual:,} in {lanes:,} lanes", Shape(usual, lanes), _basics),
         "flood": Extra(f"{usual:,}, 50 more a second", Shape(usual), _flood),
         "remote": Extra(f"{usual:,}, git://", Shape(usual), _remote),
         "directory": Extra(f"{usual:,}, directory", Shape(usual, directory=True), _directory),
         "ten": Extra("ten of 10,000", Shape(10_000), _ten),
+        **{f"blob-{mb}": Extra(*bus, whole_lane_blobs) for mb, bus in one_lane.items()},
+        "branch": Extra("1,000", Shape(1000), one_branch),
     }
