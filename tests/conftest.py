@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from tests.desk.night import Night
+
 _FOREIGN = ("GIT_", "AGENT_BUS_", "GITHUB_", "GH_", "SSH_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "EDITOR", "VISUAL")
 
 
@@ -24,6 +26,16 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "user")
     time.tzset()
     return tmp_path / "home"
+
+
+@pytest.fixture
+def night(tmp_path):
+    return Night(tmp_path / "bus")
+
+
+@pytest.fixture
+def do(night):
+    return night.do
 
 
 @pytest.hookimpl(wrapper=True)
