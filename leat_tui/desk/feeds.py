@@ -14,7 +14,8 @@ from leat_tui.sync.session import Session
 Key = tuple[float, ...]
 START: Key = (-math.inf, 0, 0)
 END: Key = (math.inf, math.inf, 0)
-_PAGE = 24
+# Most walks only ask whether there is a neighbour, and every record fetched is parsed.
+_FIRST_PAGE, _PAGE = 1, 12
 MOST_COUNTED = 9999
 
 
@@ -132,10 +133,10 @@ class Feed:
         return self.sources[number].session.index.first_from(key[0], strictly=number < key[1])
 
     def _walk(self, number: int, key: Key, forward: bool) -> Iterator[Item]:
-        source, n = self.sources[number], self._pivot(number, key)
-        while page := source.upward(n, _PAGE) if forward else source.below(n, _PAGE):
+        source, n, size = self.sources[number], self._pivot(number, key), _FIRST_PAGE
+        while page := source.upward(n, size) if forward else source.below(n, size):
             yield from (Item((entry.at, number, entry.n), source.session, entry) for entry in page)
-            n = page[-1].n + forward
+            n, size = page[-1].n + forward, _PAGE
 
     def forward(self, key: Key) -> Iterator[Item]:
         """From `key` itself on."""

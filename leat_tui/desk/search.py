@@ -67,7 +67,9 @@ def search(
     else:
         source, n = "records r", "r.n"
     condition = " AND ".join([*about_words, *about_record, f"{n} > ?"])
-    return index.numbers(f"SELECT {n} FROM {source} WHERE {condition} ORDER BY {n}", *values, after_n)
+    # As one row: Python gives up its lock for each row fetched, and a common word has very many.
+    found = index.value(f"SELECT json_group_array({n}) FROM {source} WHERE {condition}", *values, after_n)
+    return sorted(json.loads(found))
 
 
 def oldest_first(session: Session, numbers: list[int]) -> list[int]:

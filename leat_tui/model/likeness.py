@@ -20,10 +20,10 @@ _WORD = re.compile(r"\w+")
 # These don't make a message new. Other numbers do: `PR #12`, `PR #13` is progress.
 _COUNTER = re.compile(
     r"\(#?\d+(?:/\d+)?\)"
-    r"|\b(?:attempt|try|retry|round|turn|ping|pong|ack|poll|reminder) #?\d+\b"
-    r"|(?:\b\d{4}-\d\d-\d\d[t ]|(?<![\w:]))\d\d?:\d\d(?::\d\d(?:\.\d+)?)?z?"
-    r"|\b(?:for|after|in) \d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?)\b"
-    r"|\b(?:msg|rec)-[0-9a-f]+"
+    r"|\b(?:(?:attempt|try|retry|round|turn|ping|pong|ack|poll|reminder) #?\d+\b"
+    r"|(?=\d)(?:\d{4}-\d\d-\d\d[t ]|(?<!:))\d\d?:\d\d(?::\d\d(?:\.\d+)?)?z?"
+    r"|(?:for|after|in) \d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?)\b"
+    r"|(?:msg|rec)-[0-9a-f]+)"
 )
 _LONG = 30
 

@@ -13,7 +13,7 @@ def plain(line: Sequence[Piece]) -> str:
 
 
 def width_of(line: Sequence[Piece]) -> int:
-    return sum(cell_len(text) for text, _ in line)
+    return sum([len(text) if text.isascii() else cell_len(text) for text, _ in line])
 
 
 def part(line: Sequence[Piece], start: int, end: int) -> Line:
