@@ -2,31 +2,26 @@
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 
-from leat_tui.buses.protocol import LaneChange, Progress, Pull
+from leat_tui.buses.protocol import Bus, Progress, Pull
 from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import StoreError
-from leat_tui.model.jsontext import Damaged, objects_in, string
 from leat_tui.store import schema
 from leat_tui.store.database import explain, open_file
 from leat_tui.store.index import Index
 from leat_tui.store.indexer import Indexer, set_meta
+from leat_tui.store.preview import LARGE, Latecomers, newest_tails
 from leat_tui.store.state import State
 
-_PREVIEW_BYTES = 400_000
-_PREVIEW_LANES = 100
 
-
-def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> list[str]:
+def apply_pull(index: Index, state: State, bus: Bus, pull: Pull, progress: Progress) -> list[str]:
     """Call under the index's lock. Returns notices for the user."""
     if pull.afresh:
-        size = sum(len(change.data) for change in pull.changes)
-        if size > 5 * _PREVIEW_BYTES:
-            _build(index, None, Pull(pull.memo, _newest_tails(pull.changes)), progress)
-            progress("indexing 0%")
-        _build(index, state, pull, progress)
-        return []
+        if sum(len(change.data) for change in pull.changes) > LARGE:
+            return _build_behind_preview(index, state, pull, progress, Latecomers(index, bus, pull))
+        return _build(index, state, pull, progress)
     if pull.receipts:
         known = {row[:3]: row[3] for row in index.rows("SELECT * FROM receipts")}
         pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]
@@ -36,22 +31,19 @@ def apply_pull(index: Index, state: State, pull: Pull, progress: Progress) -> li
         return Indexer(db, index.dialect, state).write(pull, progress)
 
 
-def _newest_tails(changes: list[LaneChange]) -> list[LaneChange]:
-    def last_time(change: LaneChange) -> str:
-        with suppress(Damaged, IndexError):
-            return string(objects_in(_tail(change, 2).data.strip())[-1].get("ts"))
-        return "9"  # Unknown, so it could be the newest.
+def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Progress, late: Latecomers) -> list[str]:
+    def keep_up(text: str) -> None:
+        late.collect()
+        progress(text)
 
-    lanes = sorted(changes, key=last_time)[-_PREVIEW_LANES:]
-    return [_tail(change, _PREVIEW_BYTES // len(lanes)) for change in lanes]
-
-
-def _tail(change: LaneChange, size: int) -> LaneChange:
-    start = change.data.rfind(b"\n", 0, max(0, len(change.data) - size)) + 1
-    return change._replace(data=change.data[start:])
+    _build(index, None, Pull(pull.memo, newest_tails(pull.changes)), lambda _: None)
+    progress("indexing 0%")
+    rewrites = _build(index, state, pull, keep_up, late.pulls)
+    return late.notices + rewrites
 
 
-def _build(index: Index, state: State | None, pull: Pull, progress: Progress) -> None:
+def _build(index: Index, state: State | None, pull: Pull, progress: Progress, later: Sequence[Pull] = ()) -> list[str]:
+    """`later` may grow whenever `progress` is called."""
     name = f"{'index' if state else 'preview'}-{os.urandom(4).hex()}.sqlite"
     path = private_folder(index.folder) / name
     _remove_builds(index, keep=index.file)
@@ -64,8 +56,13 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress) ->
             db.execute("BEGIN")
             Indexer(db, index.dialect, state).write(pull, progress)
             set_meta(db, "stamp", index.stamp)
+            statements = schema.INDEXES.strip().splitlines()
+            for done, statement in enumerate(statements):
+                progress(f"indexing {90 + 10 * done // len(statements)}%")
+                db.execute(statement)
+            notices = [text for one in later for text in Indexer(db, index.dialect, state).write(one, lambda _: None)]
             db.execute("COMMIT")
-            db.executescript(f"{schema.INDEXES} PRAGMA journal_mode = WAL")
+            db.executescript("PRAGMA journal_mode = WAL")
         if state:
             with path.open("rb") as file:
                 os.fsync(file.fileno())
@@ -76,6 +73,7 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress) ->
     write_atomically(index.folder / "current", name.encode(), durable=False)
     index.reopen()
     _remove_builds(index, keep=name)
+    return notices
 
 
 def _remove_builds(index: Index, keep: str) -> None:

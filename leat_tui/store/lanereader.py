@@ -67,7 +67,7 @@ class LaneReader:
                 self._problem(line, "repeat", f"an exact repeat of {record.id or 'an earlier record'}", text)
                 continue
             taken.add(mark)
-            if ledger and mark <= ledger.known and self._already_indexed(mark, line, text, record):
+            if (not ledger or mark <= ledger.known) and self._already_indexed(mark, line, text, record):
                 continue
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.

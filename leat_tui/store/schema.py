@@ -29,7 +29,7 @@ CREATE TABLE receipts (
     sender TEXT, reader TEXT, low INTEGER, high INTEGER, PRIMARY KEY (sender, reader, low)) WITHOUT ROWID;
 """
 
-# Made after the first build, which is far quicker than keeping them up during it.
+# Made after the first build, which is far quicker than keeping them up during it. One statement a line.
 # A chat message has no `type` in the index, which keeps these small.
 INDEXES = """
 CREATE INDEX by_conversation ON records (conversation);

@@ -114,7 +114,7 @@ class Session:
             index.was_damaged = False
             pull = self.bus.pull(Request(lanes, memo, progress, budget, thorough))
             pull.afresh |= afresh
-            self.notices += pull.notices + apply_pull(index, self.state, pull, progress)
+            self.notices += pull.notices + apply_pull(index, self.state, self.bus, pull, progress)
             self.state.set("clock fell from", fell_from)
             self.state.set("kind", self.address.kind)
             self._settle_sent(sent)

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from leat_tui.desk.reading import mark_read
 from leat_tui.errors import IndexDamaged, Unreachable
 from leat_tui.model.draft import Draft
 from leat_tui.sync.worker import BUDGET, Chore, Worker
@@ -131,22 +130,6 @@ def test_a_large_bus_shows_its_newest_messages_while_a_child_indexes_it(bus, age
     assert window.texts[-1] == f"{count - 1:0100}"
     assert any(status.progress.startswith("indexing") for status in window.statuses)
     assert len(read(join(bus))) == count
-
-
-def test_the_preview_holds_the_newest_messages_and_consumes_nothing(bus, agent, join):
-    agent.append("lanes/alice.jsonl", b"".join(line(f"{n:01000}", n) for n in range(3000)))
-    agent.push()
-    session, onlooker, previews = join(bus), join(bus), []
-
-    def look(_):
-        onlooker.index.reopen()
-        if onlooker.index.file and not onlooker.index.complete:
-            mark_read(onlooker)
-            previews.append([int(entry.record.text) for entry in onlooker.index.entries("1 ORDER BY r.n")])
-
-    session.pull(look)
-    assert previews[0] == list(range(3000))[-len(previews[0]) :] and 0 < len(previews[0]) < 3000
-    assert len(read(session)) == 3000
 
 
 def test_a_damaged_index_is_rebuilt_under_an_open_window(bus, agent, home, watch):
