@@ -1,5 +1,6 @@
 """`kill -9` at random moments of sending, syncing, indexing and reading, on each kind of bus."""
 
+import glob
 import json
 import os
 import random
@@ -34,7 +35,7 @@ class Repository:
         return landed(self.git_dir)
 
     def locks(self):
-        return [*self.git_dir.rglob("*.lock"), *self.git_dir.glob("leat-tui-lock-*")]
+        return [*glob.glob("**/*.lock", root_dir=self.git_dir, recursive=True), *self.git_dir.glob("leat-tui-lock-*")]
 
 
 class Tree(Repository):

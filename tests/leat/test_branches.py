@@ -1,5 +1,7 @@
 """Which branch is the bus."""
 
+import os
+
 import pytest
 
 from leat_tui.errors import NoAccess
@@ -83,3 +85,17 @@ def test_an_empty_repository_is_started_on_the_branch_that_clones_will_check_out
 def test_an_empty_repository_is_started_on_a_named_branch(bus, join):
     send(join(bus, branch="talk"), "hello")
     assert landed(bus, branch="talk") == ["hello"]
+
+
+def test_a_folder_of_branches_may_vanish_while_it_is_listed(bus, agent, join, monkeypatch):
+    agent.say("alice", "operator", "hi")
+    (folder := bus / "refs/heads/topic").mkdir()
+    scandir = os.scandir
+
+    def pruned_first(path):
+        if str(path).rstrip("/") == str(folder) and folder.exists():
+            folder.rmdir()
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", pruned_first)
+    assert read(join(bus)) == ["hi"] and not folder.exists()

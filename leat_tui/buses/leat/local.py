@@ -1,5 +1,6 @@
 """A repository on this machine, read in place."""
 
+import glob
 import os
 import shutil
 import zlib
@@ -46,8 +47,9 @@ class LocalSource(Source):
             yield
 
     def _lockable(self) -> list[Path]:
-        locks = (self.git_dir / HEADS).rglob("*.lock")
-        return [Path(self.repo.index_path()), *(lock.with_suffix("") for lock in locks)]
+        # Not `rglob`, which raises if git prunes a folder meanwhile.
+        locks = glob.glob(f"{HEADS}**/*.lock", root_dir=self.git_dir, recursive=True)
+        return [Path(self.repo.index_path()), *(self.git_dir / lock.removesuffix(".lock") for lock in locks)]
 
     def heads(self) -> Heads:
         tips = self.repo.refs.as_dict(Ref(HEADS.encode().rstrip(b"/")))
