@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Progress = Callable[[str], None]
 
 
+def quiet(_: str) -> None:
+    """Progress that nobody is shown."""
+
+
 class Dialect(NamedTuple):
     """What is known of a kind of bus without reaching one. Cheap to import, for a quick first screen."""
 

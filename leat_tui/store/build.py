@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 
-from leat_tui.buses.protocol import Bus, Progress, Pull
+from leat_tui.buses.protocol import Bus, Progress, Pull, quiet
 from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import StoreError
 from leat_tui.store import schema
@@ -36,7 +36,7 @@ def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Prog
         late.collect()
         progress(text)
 
-    _build(index, None, Pull(pull.memo, newest_tails(pull.changes)), lambda _: None)
+    _build(index, None, Pull(pull.memo, newest_tails(pull.changes)), quiet)
     progress("indexing 0%")
     rewrites = _build(index, state, pull, keep_up, late.pulls)
     return late.notices + rewrites
@@ -56,11 +56,10 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress, la
             db.execute("BEGIN")
             Indexer(db, index.dialect, state).write(pull, progress)
             set_meta(db, "stamp", index.stamp)
-            statements = schema.INDEXES.strip().splitlines()
-            for done, statement in enumerate(statements):
-                progress(f"indexing {90 + 10 * done // len(statements)}%")
+            for done, statement in enumerate(schema.INDEXES):
+                progress(f"indexing {90 + 10 * done // len(schema.INDEXES)}%")
                 db.execute(statement)
-            notices = [text for one in later for text in Indexer(db, index.dialect, state).write(one, lambda _: None)]
+            notices = [text for one in later for text in Indexer(db, index.dialect, state).write(one, quiet)]
             db.execute("COMMIT")
             db.executescript("PRAGMA journal_mode = WAL")
         if state:

@@ -122,7 +122,7 @@ class Index(Database):
                     return self.connection()
             else:
                 local.db = sqlite3.connect(":memory:")
-                local.db.executescript(schema.TABLES + schema.INDEXES)
+                local.db.executescript(schema.TABLES + ";".join(schema.INDEXES))
             local.file = file
             local.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
         db: sqlite3.Connection = local.db

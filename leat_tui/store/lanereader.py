@@ -59,6 +59,8 @@ class LaneReader:
         path, data, ledger = self.change.path, self.change.data, self._ledger
         numbered, now = self._dialect.can("numbered"), clock.now()
         last_line = self.lines + data.count(b"\n")
+        # With no ledger, only a last line that lacked its newline can have been read before.
+        last_known = ledger.known if ledger else self.lines + 1
         taken: set[int] = set()
         for line, text, record in self._records(last_line):
             print_ = fingerprint(record, line, numbered)
@@ -67,7 +69,7 @@ class LaneReader:
                 self._problem(line, "repeat", f"an exact repeat of {record.id or 'an earlier record'}", text)
                 continue
             taken.add(mark)
-            if (not ledger or mark <= ledger.known) and self._already_indexed(mark, line, text, record):
+            if mark <= last_known and self._already_indexed(mark, line, text, record):
                 continue
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.

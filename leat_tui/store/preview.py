@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from leat_tui.buses.protocol import Bus, LaneChange, OverBudget, Pull, Request
+from leat_tui.buses.protocol import Bus, LaneChange, OverBudget, Pull, Request, quiet
 from leat_tui.errors import LeatError
 from leat_tui.model.jsontext import Damaged, objects_in, string
 from leat_tui.store.index import Index
@@ -48,7 +48,7 @@ class Latecomers:
         # Trouble ends this for good. The first pull after the build meets it again, and reports it.
         self._due = float("inf")
         with suppress(LeatError, OSError, OverBudget):
-            pull = self._bus.pull(Request(self._lanes, self._memo, lambda _: None, LARGE))
+            pull = self._bus.pull(Request(self._lanes, self._memo, quiet, LARGE))
             self.notices += pull.notices
             if not pull.afresh:
                 self._take(pull)
@@ -63,4 +63,4 @@ class Latecomers:
         self._memo = pull.memo
         if grown:
             with self._preview.transaction() as db:
-                Indexer(db, self._preview.dialect, None).write(Pull(pull.memo, grown), lambda _: None)
+                Indexer(db, self._preview.dialect, None).write(Pull(pull.memo, grown), quiet)

@@ -29,18 +29,18 @@ CREATE TABLE receipts (
     sender TEXT, reader TEXT, low INTEGER, high INTEGER, PRIMARY KEY (sender, reader, low)) WITHOUT ROWID;
 """
 
-# Made after the first build, which is far quicker than keeping them up during it. One statement a line.
+# Made after the first build, which is far quicker than keeping them up during it.
 # A chat message has no `type` in the index, which keeps these small.
-INDEXES = """
-CREATE INDEX by_conversation ON records (conversation);
-CREATE INDEX by_sender ON records (sender);
-CREATE INDEX by_stream ON records (stream, mark, type);
-CREATE INDEX by_id ON records (id);
-CREATE INDEX by_alias ON records (alias) WHERE alias IS NOT NULL;
-CREATE INDEX by_parent ON records (parent) WHERE parent IS NOT NULL;
-CREATE INDEX by_tag ON records (tag) WHERE tag IS NOT NULL;
-CREATE INDEX by_first ON records (first) WHERE first IS NOT NULL;
-CREATE INDEX questions ON records (stream) WHERE asks;
-CREATE INDEX states ON records (sender) WHERE type IS NOT NULL;
-CREATE INDEX streams_by_conversation ON streams (conversation);
-"""
+INDEXES = (
+    "CREATE INDEX by_conversation ON records (conversation)",
+    "CREATE INDEX by_sender ON records (sender)",
+    "CREATE INDEX by_stream ON records (stream, mark, type)",
+    "CREATE INDEX by_id ON records (id)",
+    "CREATE INDEX by_alias ON records (alias) WHERE alias IS NOT NULL",
+    "CREATE INDEX by_parent ON records (parent) WHERE parent IS NOT NULL",
+    "CREATE INDEX by_tag ON records (tag) WHERE tag IS NOT NULL",
+    "CREATE INDEX by_first ON records (first) WHERE first IS NOT NULL",
+    "CREATE INDEX questions ON records (stream) WHERE asks",
+    "CREATE INDEX states ON records (sender) WHERE type IS NOT NULL",
+    "CREATE INDEX streams_by_conversation ON streams (conversation)",
+)

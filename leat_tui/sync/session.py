@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from leat_tui.buses.address import connect_bus
 from leat_tui.buses.environment import variable
-from leat_tui.buses.protocol import Bus, Context, Progress, Request
+from leat_tui.buses.protocol import Bus, Context, Progress, Request, quiet
 from leat_tui.disk import locked
 from leat_tui.errors import Contended, IndexDamaged, NoAccess, Refused, StoreError, UsageError, cause
 from leat_tui.model import clock
@@ -89,7 +89,7 @@ class Session:
 
     def pull(
         self,
-        progress: Progress = lambda _: None,
+        progress: Progress = quiet,
         *,
         budget: int | None = None,
         wait: float = 600,

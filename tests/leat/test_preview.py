@@ -4,7 +4,7 @@ import pytest
 
 from leat_tui.desk.reading import mark_read
 from leat_tui.store.preview import LARGE
-from tests.support.leatbus import line, read, rewrite
+from tests.support.leatbus import indexed, line, read, rewrite
 
 LANE = "lanes/alice.jsonl"
 OLD = [f"old {n}" for n in range(3000)]
@@ -16,7 +16,7 @@ def stripped(texts):
 
 
 def shown(session):
-    return stripped(entry.record.text for entry in session.index.entries("1 ORDER BY r.n"))
+    return stripped(indexed(session))
 
 
 def previews_during_build(session, onlooker, meanwhile=lambda: None):

@@ -78,9 +78,13 @@ def read(session):
         return [entry.record.text for entry in session.index.each(numbers)]
 
 
+def indexed(session):
+    return [entry.record.text for entry in session.index.entries("1 ORDER BY r.n")]
+
+
 def everything(session):
     session.pull()
-    return [entry.record.text for entry in session.index.entries("1 ORDER BY r.n")]
+    return indexed(session)
 
 
 def line(text, seq=0, sender="alice", to="operator", **options):

@@ -14,14 +14,10 @@ from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.pacing import Pacer
 from leat_tui.buses.leat.source import Source
-from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request, collect_change
+from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request, collect_change, quiet
 from leat_tui.errors import Contended, NoAccess, Refused
 
 Result = TypeVar("Result")
-
-
-def _quiet(_: str) -> None:
-    return
 
 
 class LeatBus(Bus):
@@ -58,7 +54,7 @@ class LeatBus(Bus):
 
     def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
         self._pacer.wait()
-        self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), _quiet)
+        self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), quiet)
         self._built.clear()
 
     def check_writable(self) -> str:
@@ -66,7 +62,7 @@ class LeatBus(Bus):
             self._source.check_push()
             return f"branch {choice.branch}" + ("" if choice.tip else ", still empty")
 
-        return self._at_tip(check, _quiet)
+        return self._at_tip(check, quiet)
 
     @contextmanager
     def history(self, progress: Progress) -> Iterator[tuple[Read, str | None]]:

@@ -21,7 +21,7 @@ from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.push import probe_push, push_commit
 from leat_tui.buses.leat.source import HEADS, Heads, Source
 from leat_tui.buses.leat.transport import Transport
-from leat_tui.buses.protocol import Context, Progress
+from leat_tui.buses.protocol import Context, Progress, quiet
 from leat_tui.disk import locked, private_folder
 from leat_tui.errors import Contended, NoAccess, Unreachable
 
@@ -75,7 +75,7 @@ class RemoteSource(Source):
             return tip
         if held:
             mirror.read(held)
-        with self._pack(branch, held, 1, progress if not held else lambda _: None) as (newest, pack):
+        with self._pack(branch, held, 1, progress if not held else quiet) as (newest, pack):
             if pack:
                 self._unpack(pack)
         mirror.advance(newest)
