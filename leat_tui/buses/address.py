@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leat_tui.buses.directory.wire import DIRECTORY
 from leat_tui.buses.github.wire import GITHUB
 from leat_tui.buses.leat.wire import LEAT
-from leat_tui.buses.protocol import Bus, Context, Dialect
+from leat_tui.buses.protocol import Bus, BusContext, Dialect
 
 DIALECTS = {"leat": LEAT, "leat-tree": LEAT, "agent-bus": DIRECTORY, "github": GITHUB}
 
@@ -57,7 +57,7 @@ class Address(NamedTuple):
         return hashlib.sha256(identity.encode("utf-8", "surrogateescape")).hexdigest()[:20]
 
 
-def connect_bus(context: Context) -> Bus:
+def connect_bus(context: BusContext) -> Bus:
     """Imports are late because dulwich and urllib3 would hold up the first screen."""
     match context.address.kind:
         case "leat":

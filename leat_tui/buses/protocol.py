@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from leat_tui.errors import UsageError
-from leat_tui.model.draft import Draft
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.record import Record
 
 if TYPE_CHECKING:
@@ -70,14 +70,6 @@ class Receipt(NamedTuple):
     high: int
 
 
-class Post(NamedTuple):
-    """A draft in the outbox. It has a `claim` when an earlier try may have landed."""
-
-    number: int
-    draft: Draft
-    claim: dict[str, Any] | None
-
-
 class Request(NamedTuple):
     lanes: Mapping[str, LaneState]
     memo: Mapping[str, Any]
@@ -119,13 +111,13 @@ def collect_change(pull: Pull, change: LaneChange, budget: int | None) -> int | 
 class Journal(Protocol):
     """The outbox, as a bus sees it during a delivery."""
 
-    def claim(self, posts: Sequence[Post], claims: Sequence[dict[str, Any]]) -> None:
+    def claim(self, posts: Sequence[Outgoing], claims: Sequence[dict[str, Any]]) -> None:
         """Note durably how to recognise each post. Raises `Contended` if one was withdrawn."""
 
-    def release(self, posts: Sequence[Post]) -> None:
+    def release(self, posts: Sequence[Outgoing]) -> None:
         """This try certainly did not land: put back the claims that the posts came with."""
 
-    def landed(self, post: Post, record_id: str, seq: int | None) -> None: ...
+    def landed(self, post: Outgoing, record_id: str, seq: int | None) -> None: ...
 
 
 class Notes(Protocol):
@@ -136,7 +128,7 @@ class Notes(Protocol):
     def set(self, name: str, value: Any) -> None: ...
 
 
-class Context(NamedTuple):
+class BusContext(NamedTuple):
     address: Address
     cache: Path
     notes: Notes
@@ -159,7 +151,7 @@ class Bus(ABC):
     def pull(self, request: Request) -> Pull: ...
 
     @abstractmethod
-    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         """Make one try at landing the first post, and as many more as suits, in order and once each."""
 
     @abstractmethod

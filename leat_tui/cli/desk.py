@@ -51,9 +51,11 @@ def _change_items(sessions: list[Session], options: Namespace) -> None:
         chosen += found
     for session, entry in chosen:
         if options.action == "reopen":
-            reopen(session, entry.print)
+            reopen(session, entry.fingerprint)
         else:
-            set_aside(session, entry.print, DONE if options.action == "done" else clock.now() + session.config.snooze)
+            set_aside(
+                session, entry.fingerprint, DONE if options.action == "done" else clock.now() + session.config.snooze
+            )
 
 
 def status(options: Namespace) -> None:

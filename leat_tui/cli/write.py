@@ -15,11 +15,10 @@ from leat_tui.desk.replies import as_reply, name_asked, reply_address
 from leat_tui.desk.sending import PATIENCE, send_now
 from leat_tui.desk.threads import require_record
 from leat_tui.errors import BusError, LeatError, Queued, StoreError, Unreachable, UsageError
-from leat_tui.model.draft import Draft
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import MAX_RECORD_BYTES, TOO_DEEP, TOO_LARGE
 from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.render.safe import gist
-from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 
 _QUICK_LOOK_BYTES = 5_000_000
@@ -81,7 +80,7 @@ def send(options: Namespace) -> None:
             text = with_pointer(text, copy)
         ready = drafts(text)
         _warn_before_sending(session, ready)
-        _report(session, send_now(session, ready, parent.print if parent else None), options)
+        _report(session, send_now(session, ready, parent.fingerprint if parent else None), options)
 
 
 def _warn_before_sending(session: Session, drafts: list[Draft]) -> None:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from leat_tui.buses.leat import objects
 from leat_tui.buses.leat.local import LocalSource
-from leat_tui.buses.protocol import Context, Post
+from leat_tui.buses.protocol import BusContext
 from leat_tui.demo.night import HOURS, WORKERS, chatter, night
 from leat_tui.desk.replies import as_reply
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
-from leat_tui.model.draft import Draft
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.record import Record
 from leat_tui.settings.home import Home
 from leat_tui.sync.create import create_bus
@@ -42,14 +42,14 @@ def make_demo(user: Setup, folder: Path, names: tuple[str, ...] = (), exchanges:
 def _write_history(session: Session, drafts: list[Draft]) -> None:
     """A commit for each author, made directly: a push for each message would take a minute."""
     source = LocalSource(
-        Path(session.address.location), Context(session.address, session.cache, session.state, session.config)
+        Path(session.address.location), BusContext(session.address, session.cache, session.state, session.config)
     )
     with source.opened():
         tip = None
         files = {f"channels/{chan}/.topic": topic.encode() for chan, topic in _TOPICS.items()}
         for sender in dict.fromkeys(draft.sender for draft in drafts):
             theirs = [draft for draft in drafts if draft.sender == sender]
-            lanes = objects.by_lane([Post(number, draft, None) for number, draft in enumerate(theirs)])
+            lanes = objects.by_lane([Outgoing(number, draft) for number, draft in enumerate(theirs)])
             files |= {path: objects.addition(b"", posts).lines for path, posts in lanes.items()}
             blobs = {path: objects.new_object(objects.BLOB, data, "sha1") for path, data in files.items()}
             made = objects.make_commit(source.read, tip, blobs, theirs[-1:], "sha1")

@@ -28,7 +28,7 @@ class Alert(NamedTuple):
     entry: Entry
 
 
-class Lookout:
+class AlertDetector:
     """Loading history never alerts: only what arrives after a bus's first sync does."""
 
     def __init__(self, session: Session) -> None:

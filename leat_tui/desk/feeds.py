@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import Record
 from leat_tui.store.index import Entry
-from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 
 Key = tuple[float, ...]
@@ -19,7 +19,7 @@ _FIRST_PAGE, _PAGE = 1, 12
 MOST_COUNTED = 9999
 
 
-class Item(NamedTuple):
+class FeedItem(NamedTuple):
     key: Key
     session: Session
     entry: Entry
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     outgoing: Outgoing | None = None
 
 
-class Source(Protocol):
+class FeedSource(Protocol):
     """One bus's share of a feed, in the order of n."""
 
     session: Session
@@ -120,9 +120,9 @@ class Listed:
 class Feed:
     """Sources merged by time. A key is (time, source, n), and our unsent messages come after all others."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[FeedSource]) -> None:
         self.sources = sources
-        self.unsent: list[Item] = []
+        self.unsent: list[FeedItem] = []
 
     def _pivot(self, number: int, key: Key) -> int:
         """The first n of a source that is at or after `key`."""
@@ -132,18 +132,18 @@ class Feed:
             return int(key[2])
         return self.sources[number].session.index.first_from(key[0], strictly=number < key[1])
 
-    def _walk(self, number: int, key: Key, forward: bool) -> Iterator[Item]:
+    def _walk(self, number: int, key: Key, forward: bool) -> Iterator[FeedItem]:
         source, n, size = self.sources[number], self._pivot(number, key), _FIRST_PAGE
         while page := source.upward(n, size) if forward else source.below(n, size):
-            yield from (Item((entry.at, number, entry.n), source.session, entry) for entry in page)
+            yield from (FeedItem((entry.at, number, entry.n), source.session, entry) for entry in page)
             n, size = page[-1].n + forward, _PAGE
 
-    def forward(self, key: Key) -> Iterator[Item]:
+    def forward(self, key: Key) -> Iterator[FeedItem]:
         """From `key` itself on."""
         yield from heapq.merge(*(self._walk(number, key, True) for number in range(len(self.sources))), key=_key)
         yield from (item for item in self.unsent if item.key >= key)
 
-    def backward(self, key: Key) -> Iterator[Item]:
+    def backward(self, key: Key) -> Iterator[FeedItem]:
         """From just before `key`."""
         yield from (item for item in reversed(self.unsent) if item.key < key)
         walks = (self._walk(number, key, False) for number in range(len(self.sources)))
@@ -177,7 +177,7 @@ class Feed:
                 draft.key, draft.tag, draft.reply_to, draft.priority,
             )  # fmt: skip
             entry = Entry(record, 0, draft.created, draft.created, 0, 0, -one.number)
-            self.unsent.append(Item((math.inf, draft.created, one.number), session, entry, one))
+            self.unsent.append(FeedItem((math.inf, draft.created, one.number), session, entry, one))
 
 
 class Ranked(Feed):
@@ -190,15 +190,15 @@ class Ranked(Feed):
     def _place(self, key: Key) -> int:
         return bisect_left(self._ranking, key, key=lambda row: row[0])
 
-    def _items(self, places: range) -> Iterator[Item]:
+    def _items(self, places: range) -> Iterator[FeedItem]:
         for place in places:
             key, session, n = self._ranking[place]
-            yield from (Item(key, session, entry) for entry in session.index.each([n]))
+            yield from (FeedItem(key, session, entry) for entry in session.index.each([n]))
 
-    def forward(self, key: Key) -> Iterator[Item]:
+    def forward(self, key: Key) -> Iterator[FeedItem]:
         return self._items(range(self._place(key), len(self._ranking)))
 
-    def backward(self, key: Key) -> Iterator[Item]:
+    def backward(self, key: Key) -> Iterator[FeedItem]:
         return self._items(range(self._place(key) - 1, -1, -1))
 
     def count(self, low: Key, high: Key, limit: int = -1) -> int:
@@ -214,7 +214,7 @@ class Ranked(Feed):
         return next((key for key, owner, n in self._ranking if owner is session and n == entry.n), None)
 
 
-def _key(item: Item) -> Key:
+def _key(item: FeedItem) -> Key:
     return item.key
 
 

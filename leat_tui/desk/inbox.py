@@ -12,13 +12,13 @@ from leat_tui.sync.session import Session
 DONE = None
 
 
-class Item(NamedTuple):
+class InboxItem(NamedTuple):
     """Sorts most urgent first, then oldest first."""
 
     calm: int
     since: float
     n: int
-    print: int
+    fingerprint: int
     sender: str
 
 
@@ -39,10 +39,10 @@ class Inbox:
         self._built_from: object = None
         self._last_n = 0
         # In arrival order.
-        self._events: list[Item | _Mine] = []
+        self._events: list[InboxItem | _Mine] = []
         self._by_id: dict[str, int] = {}
 
-    def items(self, *, snoozed: bool = False) -> list[Item]:
+    def items(self, *, snoozed: bool = False) -> list[InboxItem]:
         """The open items. `snoozed` adds those that are hidden for now."""
         self._catch_up()
         session, now = self._session, clock.now()
@@ -51,16 +51,18 @@ class Inbox:
         answers = session.outbox.answers()
         closed = {item for _, item in answers} | {item for _, item in done}
         found = self._replay(dict.fromkeys(session.outbox.links(), 0) | dict(answers), done)
-        return sorted(one for one in found if one.print not in closed and (snoozed or aside.get(one.print, 0) <= now))
+        return sorted(
+            one for one in found if one.fingerprint not in closed and (snoozed or aside.get(one.fingerprint, 0) <= now)
+        )
 
-    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> list[Item]:
+    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> list[InboxItem]:
         """What my messages leave open. A plain DM counts against the items that were open when it was written.
 
         `judged` has the item that each message sent from here clears. `done` is (time, item), latest first.
         """
-        waiting: dict[str, dict[int, Item]] = {}
+        waiting: dict[str, dict[int, InboxItem]] = {}
         # Where each item waits, or None once it is cleared, which a wrong clock can put before its arrival.
-        places: dict[int, dict[int, Item] | None] = {}
+        places: dict[int, dict[int, InboxItem] | None] = {}
 
         def clear(item: int) -> None:
             if place := places.get(item):
@@ -68,10 +70,10 @@ class Inbox:
             places[item] = None
 
         for event in self._events:
-            if isinstance(event, Item):
-                if event.print not in places:
-                    place = places[event.print] = waiting.setdefault(nick(event.sender), {})
-                    place[event.print] = event
+            if isinstance(event, InboxItem):
+                if event.fingerprint not in places:
+                    place = places[event.fingerprint] = waiting.setdefault(nick(event.sender), {})
+                    place[event.fingerprint] = event
             elif event.parent or event.id in judged:
                 clear(self._by_id.get(event.parent) or judged.get(event.id, 0))
             elif event.to:
@@ -93,7 +95,7 @@ class Inbox:
             "SELECT n FROM records INDEXED BY by_stream WHERE stream IN (SELECT value FROM json_each(?)) AND n > ?"
         )
         found = index.rows(
-            "SELECT n, print, sender, recipient, id, coalesce(alias, ''), parent, priority, "
+            "SELECT n, fingerprint, sender, recipient, id, coalesce(alias, ''), parent, priority, "
             "min(coalesce(time, at), at), first "
             f"FROM records WHERE n IN ({mentioning} UNION {in_streams}) AND n <= ? AND type IS NULL ORDER BY n",
             *names,
@@ -102,12 +104,12 @@ class Inbox:
             self._last_n,
             last,
         )
-        for n, print_, sender, to, record_id, alias, parent, priority, since, first in found:
+        for n, digest, sender, to, record_id, alias, parent, priority, since, first in found:
             if sender in names:
                 self._events.append(_Mine(since, record_id, to or "", parent or ""))
             elif to in names or not self._is_copy_of_item(n, first):
-                self._events.append(Item(-priority, since, n, print_, sender))
-                self._by_id[record_id] = self._by_id[alias] = print_
+                self._events.append(InboxItem(-priority, since, n, digest, sender))
+                self._by_id[record_id] = self._by_id[alias] = digest
         self._by_id.pop("", None)
         self._last_n = last
 
@@ -122,7 +124,7 @@ class Inbox:
     def only_item_from(self, sender: str) -> int:
         """The item that a plain DM to `sender` would clear, or 0."""
         theirs = [item for item in self.items(snoozed=True) if nick(item.sender) == nick(sender)]
-        return theirs[0].print if len(theirs) == 1 else 0
+        return theirs[0].fingerprint if len(theirs) == 1 else 0
 
 
 def set_aside(session: Session, item: int, until: float | None) -> None:

@@ -68,13 +68,13 @@ def read_through(session: Session, conversation: str, n: int) -> None:
         for one in open_streams(session, conversation)
         if (mark := session.index.value(f"{sql} LIMIT 1", one.stream.id, one.cursor.seen, n))
     ]
-    _advance(session, reached, by_eye=True)
+    _advance(session, reached, on_screen=True)
 
 
 def mark_read(session: Session, conversation: str | None = None, sender: str = "") -> None:
     """A conversation, all that one author wrote, or everything."""
     found = [one for one in open_streams(session, conversation) if sender in ("", one.stream.sender)]
-    _advance(session, [(one, one.stream.last_mark) for one in found], by_eye=True)
+    _advance(session, [(one, one.stream.last_mark) for one in found], on_screen=True)
 
 
 def mark_unread(session: Session, conversation: str, n: int) -> None:
@@ -87,17 +87,17 @@ def mark_unread(session: Session, conversation: str, n: int) -> None:
     session.cursors.rewind(back)
 
 
-def _advance(session: Session, reached: list[tuple[Open, int]], *, by_eye: bool, receipts: bool = True) -> None:
+def _advance(session: Session, reached: list[tuple[Open, int]], *, on_screen: bool, receipts: bool = True) -> None:
     owed: list[tuple[str, str, int]] = []
     if receipts and session.dialect.can("receipts"):
-        most = 1 if session.dialect.can("shared cursors") else _MOST_RECEIPTS_BY_EYE if by_eye else -1
+        most = 1 if session.dialect.can("shared cursors") else _MOST_RECEIPTS_BY_EYE if on_screen else -1
         sql = "SELECT seq FROM records WHERE stream = ? AND mark > ? AND mark <= ? AND recipient = ?"
         for (stream, place, cursor), mark in reached:
             if place.name in members(place.conversation):
                 values = (stream.id, cursor.delivered, mark, place.name, most)
                 seqs = session.index.numbers(f"{sql} ORDER BY seq DESC LIMIT ?", *values)
                 owed += [(place.name, stream.sender, seq) for seq in seqs]
-    session.cursors.advance({one.place: mark for one, mark in reached}, by_eye=by_eye, receipts=owed)
+    session.cursors.advance({one.place: mark for one, mark in reached}, on_screen=on_screen, receipts=owed)
 
 
 def _addressed(session: Session, name: str, sender: str) -> Iterator[Open]:
@@ -133,9 +133,9 @@ def delivery(session: Session, name: str, sender: str = "") -> Iterator[list[int
     with locked(session.state.folder / f"read-{name}.lock", 60, f"reading as {name}"):
         streams = list(_addressed(session, name, sender))
         yield _in_order(session, streams)
-        _advance(session, [(one, one.stream.last_mark) for one in streams], by_eye=False)
+        _advance(session, [(one, one.stream.last_mark) for one in streams], on_screen=False)
 
 
 def skip_backlog(session: Session, name: str) -> None:
     reached = [(one, one.stream.last_mark) for one in _addressed(session, name, "")]
-    _advance(session, reached, by_eye=False, receipts=False)
+    _advance(session, reached, on_screen=False, receipts=False)

@@ -7,8 +7,7 @@ from contextlib import suppress
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.desk.inbox import Inbox
 from leat_tui.errors import BusError, Contended, LeatError, Queued, Refused, Unreachable, cause
-from leat_tui.model.draft import Draft
-from leat_tui.store.outbox import Outgoing
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.sync.session import Session
 
 PATIENCE = 30

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from leat_tui.desk.identity import Clash, clashes
-from leat_tui.desk.inbox import Inbox, Item, next_waking
+from leat_tui.desk.inbox import Inbox, InboxItem, next_waking
 from leat_tui.desk.listing import MY_DMS, Tally, by_section, conversation_tally, lane_tally
 from leat_tui.desk.reading import UnreadCounter
 from leat_tui.sync.session import Session
@@ -15,9 +15,9 @@ class Survey:
     authors: dict[str, Tally] = field(default_factory=dict)
     sections: dict[str, dict[str, list[Tally]]] = field(default_factory=lambda: by_section(()))
     unread: int = 0
-    inbox: list[Item] = field(default_factory=list)
+    inbox: list[InboxItem] = field(default_factory=list)
     # The inbox and what is snoozed.
-    open_items: list[Item] = field(default_factory=list)
+    open_items: list[InboxItem] = field(default_factory=list)
     waking: float | None = None
     topics: dict[str, str] = field(default_factory=dict)
     skipped: int = 0

@@ -1,8 +1,8 @@
-"""A record that we mean to write."""
+"""A message on its way out: a `Draft` is what we mean to write, and an `Outgoing` is a draft in the outbox."""
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from leat_tui.model import clock
 from leat_tui.model.names import conversation_key
@@ -36,3 +36,14 @@ class Draft:
     @property
     def conversation(self) -> str:
         return conversation_key(self.sender, self.to, self.chan)
+
+
+class Outgoing(NamedTuple):
+    number: int
+    draft: Draft
+    status: str = "queued"
+    # How to recognise it on the bus. Set while an earlier try may have landed.
+    claim: dict[str, Any] | None = None
+    error: str = ""
+    record_id: str = ""
+    seq: int | None = None

@@ -30,7 +30,7 @@ class Look(NamedTuple):
     inspect_key: str = "v"
 
 
-class Context(NamedTuple):
+class MessageContext(NamedTuple):
     """What is known of a message beyond its own record."""
 
     time: float | None
@@ -46,7 +46,7 @@ class Context(NamedTuple):
     unfolded: bool = False
 
 
-class Row(NamedTuple):
+class MessageRow(NamedTuple):
     lead: Line
     body: Line
     # Where `body` starts in the block's text.
@@ -57,10 +57,10 @@ class Row(NamedTuple):
 
 class Block(NamedTuple):
     text: str
-    rows: list[Row]
+    rows: list[MessageRow]
 
 
-def lay_out(record: Record, context: Context, look: Look) -> Block:
+def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
     lead, margin, rows = _heading(record, context, look)
     room = look.width - width_of(margin)
     if context.parent:
@@ -68,11 +68,11 @@ def lay_out(record: Record, context: Context, look: Look) -> Block:
         sign = "earlier: " if context.merely_before else "↳ "
         quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
         if look.width - width_of(lead) < 20:
-            rows, lead = [*rows, Row(lead, [], 0)], margin
+            rows, lead = [*rows, MessageRow(lead, [], 0)], margin
         rows, lead = (
             [
                 *rows,
-                Row(
+                MessageRow(
                     [*lead, *fit(quote, look.width - width_of(lead))],
                     [],
                     0,
@@ -88,19 +88,19 @@ def lay_out(record: Record, context: Context, look: Look) -> Block:
     if look.terms:
         pieces = mark_matches(pieces, text, look.terms)
     for number, body in enumerate(slices(pieces, ranges[:most])):
-        rows.append(Row(margin if number else lead, body, ranges[number][0]))
+        rows.append(MessageRow(margin if number else lead, body, ranges[number][0]))
     if cut or len(ranges) > most:
         how = f"{look.inspect_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
         more = f"⋯ {len(full_text(record)):,} characters in all · {how}"
-        rows.append(Row([*margin, *fit([(more, "accent")], room)], [], len(text), role="fold"))
+        rows.append(MessageRow([*margin, *fit([(more, "accent")], room)], [], len(text), role="fold"))
     if context.remarks:
         last = rows[-1]
         if width_of([*last.lead, *last.body, *context.remarks]) + 2 <= look.width:
             rows[-1] = last._replace(trail=(("  ", "text"), *context.remarks))
         else:
-            rows += [Row([*margin, *line], [], len(text)) for line in wrap(context.remarks, room)]
+            rows += [MessageRow([*margin, *line], [], len(text)) for line in wrap(context.remarks, room)]
     if look.roomy:
-        rows.append(Row([], [], len(text), role="gap"))
+        rows.append(MessageRow([], [], len(text), role="gap"))
     return Block(text, rows)
 
 
@@ -114,7 +114,7 @@ def _excerpt(text: str, unfolded: bool, terms: tuple[str, ...]) -> tuple[str, bo
     return shown, bool(start) or len(text) > limit
 
 
-def _heading(record: Record, context: Context, look: Look) -> tuple[Line, Line, list[Row]]:
+def _heading(record: Record, context: MessageContext, look: Look) -> tuple[Line, Line, list[MessageRow]]:
     """What leads the first line of text, what leads the others, and any rows above them."""
     when: Line = [(f"{clock.shown(context.at if context.time is None else context.time, look.utc):%H:%M} ", "muted")]
     route: Line = [(safe_line(record.sender, 128), author_style(record.sender))]
@@ -136,10 +136,10 @@ def _heading(record: Record, context: Context, look: Look) -> tuple[Line, Line, 
         if width_of(route) <= column:
             head = [*when, (" " * (column - width_of(route)), "text"), *route, (" │ ", "muted"), *marks]
         elif width_of(marks) < look.width - width_of(margin) - 20:
-            return [*margin, *marks], margin, [Row(line, [], 0) for line in wrap([*when, *route], look.width, 6)]
+            return [*margin, *marks], margin, [MessageRow(line, [], 0) for line in wrap([*when, *route], look.width, 6)]
     left = look.width - width_of(head)
     # In a narrow pane, a message that needs a second line reads better starting on it.
     flows = len(record.text) <= left or left >= 40
     if flows and left >= 8 and not look.roomy:
         return head, margin, []
-    return margin, margin, [Row(line, [], 0) for line in wrap(head, look.width, 6)]
+    return margin, margin, [MessageRow(line, [], 0) for line in wrap(head, look.width, 6)]

@@ -12,7 +12,7 @@ from leat_tui.store import schema
 from leat_tui.store.database import explain, open_file
 from leat_tui.store.index import Index
 from leat_tui.store.indexer import Indexer, set_meta
-from leat_tui.store.preview import LARGE, Latecomers, newest_tails
+from leat_tui.store.preview import LARGE, PendingPulls, newest_tails
 from leat_tui.store.state import State
 
 
@@ -20,7 +20,7 @@ def apply_pull(index: Index, state: State, bus: Bus, pull: Pull, progress: Progr
     """Call under the index's lock. Returns notices for the user."""
     if pull.afresh:
         if sum(len(change.data) for change in pull.changes) > LARGE:
-            return _build_behind_preview(index, state, pull, progress, Latecomers(index, bus, pull))
+            return _build_behind_preview(index, state, pull, progress, PendingPulls(index, bus, pull))
         return _build(index, state, pull, progress)
     if pull.receipts:
         known = {row[:3]: row[3] for row in index.rows("SELECT * FROM receipts")}
@@ -31,7 +31,7 @@ def apply_pull(index: Index, state: State, bus: Bus, pull: Pull, progress: Progr
         return Indexer(db, index.dialect, state).write(pull, progress)
 
 
-def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Progress, late: Latecomers) -> list[str]:
+def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Progress, late: PendingPulls) -> list[str]:
     def keep_up(text: str) -> None:
         late.collect()
         progress(text)

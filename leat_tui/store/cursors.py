@@ -34,9 +34,11 @@ class Cursors:
             found = self._state.rows(f"{sql} AND conversation = ?", *names, conversation)
         return {Place(*row[:3]): Cursor(*row[3:]) for row in found}
 
-    def advance(self, to: Mapping[Place, int], *, by_eye: bool, receipts: Iterable[tuple[str, str, int]] = ()) -> None:
+    def advance(
+        self, to: Mapping[Place, int], *, on_screen: bool, receipts: Iterable[tuple[str, str, int]] = ()
+    ) -> None:
         """Only the human's own reading undoes a "mark unread". `receipts` are now owed to senders."""
-        seen = "max(seen, ?4)" if by_eye else "CASE WHEN seen = delivered THEN max(seen, ?4) ELSE seen END"
+        seen = "max(seen, ?4)" if on_screen else "CASE WHEN seen = delivered THEN max(seen, ?4) ELSE seen END"
         if to:
             with self._state.transaction() as db:
                 db.executemany(

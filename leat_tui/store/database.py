@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-Row = tuple[Any, ...]
+SqlRow = tuple[Any, ...]
 _DISK_TROUBLE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -53,7 +53,7 @@ class Database:
     def failure(self, error: sqlite3.Error) -> Exception:
         raise NotImplementedError
 
-    def rows(self, sql: str, *values: object) -> list[Row]:
+    def rows(self, sql: str, *values: object) -> list[SqlRow]:
         try:
             return self.connection().execute(sql, values).fetchall()
         except sqlite3.Error as error:

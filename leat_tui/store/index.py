@@ -18,10 +18,10 @@ from leat_tui.errors import IndexDamaged, StoreError
 from leat_tui.model.jsontext import objects_in, whole
 from leat_tui.model.record import Record
 from leat_tui.store import schema
-from leat_tui.store.database import Database, Row, explain, is_damage, marks, open_file
+from leat_tui.store.database import Database, SqlRow, explain, is_damage, marks, open_file
 
 _ENTRY = (
-    "SELECT r.n, r.at, r.time, r.mark, r.line, r.print, s.lane, r.sender, b.line "
+    "SELECT r.n, r.at, r.time, r.mark, r.line, r.fingerprint, s.lane, r.sender, b.line "
     "FROM records r {hint} JOIN streams s ON s.id = r.stream JOIN bodies b ON b.n = r.n"
 )
 
@@ -37,7 +37,7 @@ class Entry:
     mark: int
     line: int
     # Names this record for good, whatever happens to the index.
-    print: int
+    fingerprint: int
 
 
 class Stream(NamedTuple):
@@ -143,7 +143,7 @@ class Index(Database):
             self.on_damage()
         return IndexDamaged("the index was damaged, and is being rebuilt")
 
-    def rows(self, sql: str, *values: object) -> list[Row]:
+    def rows(self, sql: str, *values: object) -> list[SqlRow]:
         try:
             return super().rows(sql, *values)
         except IndexDamaged:
@@ -179,7 +179,7 @@ class Index(Database):
     def entries(self, condition: str, *values: object, hint: str = "") -> list[Entry]:
         """`condition` is SQL about the record `r`, and may end in ORDER BY and LIMIT."""
         found = []
-        for n, at, time, mark, line, print_, lane, sender, text in self.rows(
+        for n, at, time, mark, line, digest, lane, sender, text in self.rows(
             f"{_ENTRY.format(hint=hint)} WHERE {condition}", *values
         ):
             try:
@@ -189,7 +189,7 @@ class Index(Database):
                 if self.on_damage:
                     return []
                 raise error from None
-            found.append(Entry(record, n, at, time, mark, line, print_))
+            found.append(Entry(record, n, at, time, mark, line, digest))
         return found
 
     def each(self, numbers: Sequence[int]) -> Iterator[Entry]:

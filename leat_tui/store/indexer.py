@@ -83,7 +83,7 @@ class Indexer:
         )
 
     def _add(self, arrival: Arrival, first_of: Callable[[Arrival, int], int | None]) -> None:
-        lane_clock, _, lane, mark, line, print_, time, record, text = arrival
+        lane_clock, _, lane, mark, line, digest, time, record, text = arrival
         n = self._n = self._n + 1
         at = self._at = max(self._at, min(lane_clock, self._now))
         key = (lane, record.to, record.chan)
@@ -94,7 +94,7 @@ class Indexer:
         stream[4:] = max(stream[4], mark), n, at
         rows["records"].append((
             n, stream[0], stream[1], record.sender, record.to or None,
-            mark, line, int.from_bytes(print_, signed=True), at, lane_clock, time, record.seq,
+            mark, line, int.from_bytes(digest, signed=True), at, lane_clock, time, record.seq,
             None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
             record.reply_to or None, record.tag or None,
             1 if chat and record.to and asks(words) else 0, PRIORITIES.index(record.priority), first_of(arrival, n),

@@ -24,7 +24,7 @@ class Arrival(NamedTuple):
     lane: str
     mark: int
     line: int
-    print: bytes
+    fingerprint: bytes
     time: float | None
     record: Record
     text: bytes
@@ -63,8 +63,8 @@ class LaneReader:
         last_known = ledger.known if ledger else self.lines + 1
         taken: set[int] = set()
         for line, text, record in self._records(last_line):
-            print_ = fingerprint(record, line, numbered)
-            mark = ledger.mark(print_) if ledger else line
+            digest = fingerprint(record, line, numbered)
+            mark = ledger.mark(digest) if ledger else line
             if mark in taken:
                 self._problem(line, "repeat", f"an exact repeat of {record.id or 'an earlier record'}", text)
                 continue
@@ -78,7 +78,7 @@ class LaneReader:
             elif line >= last_line or (time is not None and time < now + clock.DAY):
                 self.clock = max(self.clock, now)
             tie = (record.seq or 0) if numbered else self.author
-            yield Arrival(self.clock, tie, path, mark, line, print_, time, record, text)
+            yield Arrival(self.clock, tie, path, mark, line, digest, time, record, text)
         self.lines = last_line
 
     def _records(self, last_line: int) -> Iterator[tuple[int, bytes, Record]]:

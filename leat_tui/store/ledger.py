@@ -40,16 +40,16 @@ class Ledger:
         self._search = not many
         self._marks = {self._old[n * _SIZE : (n + 1) * _SIZE]: n + 1 for n in range(self.known if many else 0)}
 
-    def mark(self, print_: bytes) -> int:
-        if mark := self._marks.get(print_):
+    def mark(self, digest: bytes) -> int:
+        if mark := self._marks.get(digest):
             return mark
-        at = self._old.find(print_) if self._search else -1
+        at = self._old.find(digest) if self._search else -1
         while at >= 0 and at % _SIZE:
-            at = self._old.find(print_, at + 1)
+            at = self._old.find(digest, at + 1)
         if at >= 0:
             return at // _SIZE + 1
-        self._new.append(print_)
-        mark = self._marks[print_] = self.known + len(self._new)
+        self._new.append(digest)
+        mark = self._marks[digest] = self.known + len(self._new)
         return mark
 
     def unsaved(self) -> list[tuple[str, int, bytes]]:

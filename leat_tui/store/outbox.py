@@ -9,26 +9,15 @@ Rows stay once seen: they hold reply links that some buses can't, and tell our m
 import json
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import Any
 
-from leat_tui.buses.protocol import Post
 from leat_tui.errors import Contended
-from leat_tui.model.draft import Draft
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import whole
 from leat_tui.store.database import marks
 from leat_tui.store.state import State
 
 UNSETTLED = ("queued", "sent", "refused", "vanished")
-
-
-class Outgoing(NamedTuple):
-    number: int
-    draft: Draft
-    status: str
-    claim: dict[str, Any] | None
-    error: str
-    record_id: str
-    seq: int | None
 
 
 class Outbox:
@@ -72,22 +61,22 @@ class Outbox:
     def numbered(self, numbers: Sequence[int]) -> list[Outgoing]:
         return self._where(f"number IN ({marks(numbers)})", numbers)
 
-    def posts(self) -> list[Post]:
-        return [Post(one.number, one.draft, one.claim) for one in self.having("queued")]
+    def posts(self) -> list[Outgoing]:
+        return self.having("queued")
 
-    def claim(self, posts: Sequence[Post], claims: Sequence[dict[str, Any]]) -> None:
+    def claim(self, posts: Sequence[Outgoing], claims: Sequence[dict[str, Any]]) -> None:
         with self._state.transaction() as db:
             for post, claim in zip(posts, claims, strict=True):
                 sql = "UPDATE outbox SET claim = ? WHERE number = ? AND status = 'queued'"
                 if not db.execute(sql, (json.dumps(claim), post.number)).rowcount:
                     raise Contended("a message was withdrawn while it was being sent")
 
-    def release(self, posts: Sequence[Post]) -> None:
+    def release(self, posts: Sequence[Outgoing]) -> None:
         with self._state.transaction() as db:
             rows = [(None if post.claim is None else json.dumps(post.claim), post.number) for post in posts]
             db.executemany("UPDATE outbox SET claim = ? WHERE number = ?", rows)
 
-    def landed(self, post: Post, record_id: str, seq: int | None) -> None:
+    def landed(self, post: Outgoing, record_id: str, seq: int | None) -> None:
         sql = "UPDATE outbox SET status = 'sent', claim = NULL, error = '', record_id = ?, seq = ? WHERE number = ?"
         self._state.rows(sql, record_id, seq, post.number)
 

@@ -31,7 +31,7 @@ def _tail(change: LaneChange, size: int) -> LaneChange:
     return change._replace(data=change.data[start:])
 
 
-class Latecomers:
+class PendingPulls:
     """The pulls that follow `first`. Each goes into the preview at once, and waits in `pulls` for the index."""
 
     def __init__(self, preview: Index, bus: Bus, first: Pull) -> None:

@@ -1,6 +1,6 @@
 """The index's tables. It is a cache: to change them, raise `VERSION`, and old files are rebuilt."""
 
-VERSION = 1
+VERSION = 2
 
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
@@ -17,7 +17,7 @@ CREATE TABLE streams (
     UNIQUE (lane, conversation));
 CREATE TABLE records (
     n INTEGER PRIMARY KEY, stream INTEGER, conversation INTEGER, sender TEXT, recipient TEXT,
-    mark INTEGER, line INTEGER, print INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
+    mark INTEGER, line INTEGER, fingerprint INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
     type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
     asks INTEGER, priority INTEGER, first INTEGER);
 CREATE TABLE bodies (n INTEGER PRIMARY KEY, line BLOB);

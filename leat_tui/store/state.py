@@ -37,11 +37,11 @@ MIGRATIONS = [
 
 
 class State(Database):
-    def __init__(self, folder: Path, *, hurried: bool = False) -> None:
-        """`hurried` leaves out the check of the ledger, which grows with the bus, unless damage has been met."""
+    def __init__(self, folder: Path, *, skip_ledger_check: bool = False) -> None:
+        """Checking the ledger takes longer as the bus grows. It is skipped only while no damage has been met."""
         super().__init__()
         self._suspect = folder / "suspect"
-        self._hurried = hurried and not self._suspect.exists()
+        self._skip_ledger_check = skip_ledger_check and not self._suspect.exists()
         self.folder = folder
         self.path = folder / FILE
         self.notices: list[str] = []
@@ -72,7 +72,7 @@ class State(Database):
             if version > len(MIGRATIONS):
                 self.close()
                 raise StoreError(f"{self.path} was written by a newer leat-tui: upgrade to use this bus")
-            parts = ("notes", "cursors", "drafts", "outbox", "inbox") if self._hurried else ("1",)
+            parts = ("notes", "cursors", "drafts", "outbox", "inbox") if self._skip_ledger_check else ("1",)
             sound = all(db.execute(f"PRAGMA quick_check({part})").fetchone()[0] == "ok" for part in parts)
             return version if sound else 0
         except sqlite3.Error as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from leat_tui.buses.address import connect_bus
 from leat_tui.buses.environment import variable
-from leat_tui.buses.protocol import Bus, Context, Progress, Request, quiet
+from leat_tui.buses.protocol import Bus, BusContext, Progress, Request, quiet
 from leat_tui.disk import locked
 from leat_tui.errors import Contended, IndexDamaged, NoAccess, Refused, StoreError, UsageError, cause
 from leat_tui.model import clock
@@ -49,7 +49,7 @@ class Session:
         self.key, self.dialect = self.address.key, self.address.dialect
         self.cache = setup.home.cache / self.key
         with file_errors():
-            self.state = State(setup.home.state / self.key, hurried=live)
+            self.state = State(setup.home.state / self.key, skip_ledger_check=live)
             self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
         self.outbox, self.cursors = Outbox(self.state), Cursors(self.state)
         self.notices = self.state.notices
@@ -57,7 +57,7 @@ class Session:
 
     @cached_property
     def bus(self) -> Bus:
-        return connect_bus(Context(self.address, self.cache, self.state, self.config, self._live))
+        return connect_bus(BusContext(self.address, self.cache, self.state, self.config, self._live))
 
     def begin_first_pull(self) -> None:
         """Have a child index a new local bus on another core, while the screen is still being imported."""
@@ -169,7 +169,7 @@ class Session:
                     mark := self.index.value(f"{sql} ORDER BY mark DESC LIMIT 1", stream, delivered, high, name)
                 ):
                     reached[place] = mark
-        self.cursors.advance(reached, by_eye=False)
+        self.cursors.advance(reached, on_screen=False)
 
     def send_receipts(self) -> None:
         """Only ever for my own names: watching is invisible."""

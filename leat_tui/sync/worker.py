@@ -20,14 +20,14 @@ BUDGET = 500_000
 _LONGEST_BACKOFF = 60
 
 
-class Status(NamedTuple):
+class SyncStatus(NamedTuple):
     synced: float | None = None
     progress: str = ""
     failure: str = ""
     retry_at: float = 0
 
 
-class Chore:
+class RetryingTask:
     """Something to do again and again, less often while it fails."""
 
     def __init__(self) -> None:
@@ -58,8 +58,8 @@ class Worker:
 
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self.session, self._changed = session, changed
-        self.status = Status()
-        self._pulling, self._sending, self._receipts = Chore(), Chore(), Chore()
+        self.status = SyncStatus()
+        self._pulling, self._sending, self._receipts = RetryingTask(), RetryingTask(), RetryingTask()
         self._bus_changed = False
         self._wake, self._stopped = threading.Event(), threading.Event()
         self._child: Child | None = None
@@ -186,7 +186,7 @@ class Worker:
             self._changed()
 
     def _report(self) -> None:
-        failed = next((chore for chore in (self._sending, self._pulling) if chore.failure), None)
+        failed = next((task for task in (self._sending, self._pulling) if task.failure), None)
         if failed:
             retry_at = round(clock.now() + failed.due - time.monotonic())
             progress = self.status.progress if self._indexing else ""

@@ -35,10 +35,10 @@ class LeatApp(App[str], inherit_bindings=False):
     Panes { height: 1fr; }
     Pane { position: absolute; width: 100%; height: 100%; }
     Composer { height: auto; min-height: 2; }
-    Address { height: 1; }
+    AddressLine { height: 1; }
     Editor, Editor:focus { height: auto; max-height: 8; padding: 0 2; background: $background; scrollbar-size: 1 1; }
     Editor .text-area--placeholder { color: $foreground; }
-    Status { dock: bottom; height: 1; }
+    StatusBar { dock: bottom; height: 1; }
     Dialog { layer: dialog; position: absolute; display: none; }
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; }
     Toast { padding: 0 1; margin: 0 1 1 0; max-width: 60%; }

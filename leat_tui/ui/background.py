@@ -12,11 +12,13 @@ from leat_tui.sync.session import Session
 
 Result = TypeVar("Result")
 # Runs a function on the screen's thread. Callable from any thread.
-Post = Callable[[Callable[[], object]], object]
+RunOnScreen = Callable[[Callable[[], object]], object]
 Failed = Callable[[str], object]
 
 
-def _attempt(post: Post, work: Callable[[], Result], done: Callable[[Result], object] | None, failed: Failed) -> None:
+def _attempt(
+    post: RunOnScreen, work: Callable[[], Result], done: Callable[[Result], object] | None, failed: Failed
+) -> None:
     try:
         result = work()
     except Cancelled:
@@ -33,7 +35,7 @@ def _attempt(post: Post, work: Callable[[], Result], done: Callable[[Result], ob
 class Serial:
     """Jobs that run one at a time, in the order given."""
 
-    def __init__(self, name: str, post: Post, failed: Failed) -> None:
+    def __init__(self, name: str, post: RunOnScreen, failed: Failed) -> None:
         self._post, self._failed = post, failed
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -61,7 +63,7 @@ class Serial:
 class Latest:
     """Jobs of which only the newest matters. Starting one stops the one before, even inside a query."""
 
-    def __init__(self, post: Post, failed: Failed) -> None:
+    def __init__(self, post: RunOnScreen, failed: Failed) -> None:
         self._post, self._failed = post, failed
         self._cancelled = threading.Event()
         self._on_cancel: Callable[[], object] | None = None

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from leat_tui.desk.alerts import Alert, Lookout
+from leat_tui.desk.alerts import Alert, AlertDetector
 from leat_tui.desk.reading import first_unread, read_through
 from leat_tui.desk.survey import Survey, Surveyor
 from leat_tui.model import clock
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import conversation_of
 from leat_tui.store.index import Entry
-from leat_tui.store.outbox import UNSETTLED, Outgoing
+from leat_tui.store.outbox import UNSETTLED
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 from leat_tui.sync.worker import Worker
-from leat_tui.ui.background import Failed, Post, Serial
+from leat_tui.ui.background import Failed, RunOnScreen, Serial
 
 if TYPE_CHECKING:
     from leat_tui.ui.window import Window
@@ -30,7 +31,7 @@ class OpenBus:
     session: Session
     worker: Worker
     surveyor: Surveyor
-    lookout: Lookout
+    alert_detector: AlertDetector
     survey: Survey = field(default_factory=Survey)
     unsent: list[Outgoing] = field(default_factory=list)
     drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -42,7 +43,7 @@ class OpenBus:
 
 
 class Hub:
-    def __init__(self, setup: Setup, window: "Window", post: Post) -> None:
+    def __init__(self, setup: Setup, window: "Window", post: RunOnScreen) -> None:
         self.setup, self.config, self.remembered = setup, setup.config, setup.remembered
         self._window, self.post = window, post
         self.buses: dict[str, OpenBus] = {}
@@ -67,7 +68,7 @@ class Hub:
 
     def open(self, session: Session) -> None:
         worker = Worker(session, lambda: self._announce(bus))
-        bus = self.buses[session.key] = OpenBus(session, worker, Surveyor(session), Lookout(session))
+        bus = self.buses[session.key] = OpenBus(session, worker, Surveyor(session), AlertDetector(session))
         bus.drafts, bus.unsent = session.state.drafts(session.name), session.outbox.having(*UNSETTLED)
         session.index.on_damage = partial(worker.wake, at_once=True)
         if self._started or not session.index.file:
@@ -100,7 +101,7 @@ class Hub:
     def _announce(self, bus: OpenBus) -> None:
         """On the worker's thread. However often it is called, one message waits for the screen."""
         if bus.worker.status.synced:
-            bus.lookout.begin()
+            bus.alert_detector.begin()
         # Workers can run before the window exists. `start` looks at what they have done by then.
         if self._started and not bus.announced:
             bus.announced = True
@@ -151,7 +152,7 @@ class Hub:
     def clear_from_inbox(self, bus: OpenBus, item: int) -> None:
         """At once, and hidden from any survey that began before the writer had recorded it."""
         bus.clearing.add(item)
-        bus.survey.inbox = [one for one in bus.survey.inbox if one.print != item]
+        bus.survey.inbox = [one for one in bus.survey.inbox if one.fingerprint != item]
 
     def dealt_with(self, bus: OpenBus, entry: Entry) -> None:
         """An item that was answered or done has been read, unless marking it would also mark earlier ones."""
@@ -195,7 +196,7 @@ class Hub:
             for bus in buses:
                 up_to = bus.session.index.last_n
                 survey = bus.surveyor.take()
-                found.append((bus, survey, bus.lookout.look(survey, up_to, searches, muted)))
+                found.append((bus, survey, bus.alert_detector.look(survey, up_to, searches, muted)))
             self._cost = time.thread_time() - began
             return found
 
@@ -209,7 +210,7 @@ class Hub:
         now = time.monotonic()
         self._surveying, self._rested_at = False, now + _SURVEY_GAP * min(10, max(1, self._cost * 10))
         for bus, survey, _ in found:
-            survey.inbox = [item for item in survey.inbox if item.print not in bus.clearing]
+            survey.inbox = [item for item in survey.inbox if item.fingerprint not in bus.clearing]
             bus.survey = survey
             if bus.clearing:
                 self._stale.add(bus.session.key)

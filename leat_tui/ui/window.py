@@ -30,7 +30,7 @@ from leat_tui.ui.widgets.dialog import Dialog
 from leat_tui.ui.widgets.drawn import Drawn
 from leat_tui.ui.widgets.panes import Panes
 from leat_tui.ui.widgets.sidebar import Sidebar
-from leat_tui.ui.widgets.status import Status
+from leat_tui.ui.widgets.status import StatusBar
 
 if TYPE_CHECKING:
     from leat_tui.ui.app import LeatApp
@@ -65,7 +65,7 @@ class Window(Screen[None]):
         self.sidebar, self.composer, self.status, self.dialog = (
             Sidebar(self),
             Composer(self),
-            Status(self),
+            StatusBar(self),
             Dialog(self),
         )
         self._aimed_for: object = None
@@ -226,7 +226,7 @@ class Window(Screen[None]):
         view, timeline = pane.view, pane.timeline
         item = timeline.current if timeline and view.kind in ("inbox", "thread") else None
         subject = None if timeline else getattr(pane.page.body, "value", None)
-        wanted = (pane, view, item and item.entry.print, subject if view.kind == "board" else None)
+        wanted = (pane, view, item and item.entry.fingerprint, subject if view.kind == "board" else None)
         if self.mode != "composer" and wanted != self._aimed_for:
             self._aimed_for, letter = wanted, None
             self.composer.save()

@@ -46,7 +46,7 @@ def test_a_snoozed_item_comes_back_and_still_counts_as_open(night, do):
     do("send", "--to", "lead", "which one?")
     assert do("inbox").texts == ["two"]
     with session_on(night.bus) as session:
-        set_aside(session, session.index.find(first).print, clock.now() - 1)
+        set_aside(session, session.index.find(first).fingerprint, clock.now() - 1)
     assert do("inbox").texts == ["one", "two"]
 
 

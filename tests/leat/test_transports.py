@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import pytest
 
 from leat_tui.buses.leat.local import LocalSource
-from leat_tui.buses.protocol import Context
+from leat_tui.buses.protocol import BusContext
 from leat_tui.errors import Contended, NoAccess, Queued, Refused
 from leat_tui.model.draft import Draft
 from tests.support.agents import Clone, git
@@ -110,7 +110,7 @@ def test_packed_objects_refs_and_tags_are_read(transport, bus, agent, serve, joi
 def test_without_git_a_branch_that_was_packed_meanwhile_is_not_overwritten(bus, agent):
     agent.say("alice", "operator", "one")
     git(bus, "pack-refs", "--all")
-    source = LocalSource(bus, Context(None, None, None, None))
+    source = LocalSource(bus, BusContext(None, None, None, None))
     with source.opened():
         stale = source.heads().tips["main"]
         agent.say("alice", "operator", "two")

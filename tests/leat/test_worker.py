@@ -8,7 +8,7 @@ import pytest
 
 from leat_tui.errors import IndexDamaged, Unreachable
 from leat_tui.model.draft import Draft
-from leat_tui.sync.worker import BUDGET, Chore, Worker
+from leat_tui.sync.worker import BUDGET, RetryingTask, Worker
 from tests.support.basics import leat, wait_for
 from tests.support.gitservers import hook
 from tests.support.leatbus import configure, everything, landed, line, open_session, read, send
@@ -106,19 +106,19 @@ def test_an_outage_is_shown_with_its_cause_and_ends_by_itself(bus, serve, watch)
 
 def test_the_back_off_doubles_to_a_minute_and_obeys_the_server(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: 0)
-    chore = Chore()
+    task = RetryingTask()
 
     def wait_after(error):
         def work():
             raise error
 
-        assert not chore.run(work)
-        return chore.due
+        assert not task.run(work)
+        return task.due
 
     assert [wait_after(Unreachable("down")) for _ in range(8)] == [1, 2, 4, 8, 16, 32, 60, 60]
     assert wait_after(Unreachable("busy", retry_after=300)) == 300
-    assert chore.run(lambda: None) and not chore.failure
-    assert wait_after(KeyError("bug")) == 1 and "unexpected KeyError" in chore.failure
+    assert task.run(lambda: None) and not task.failure
+    assert wait_after(KeyError("bug")) == 1 and "unexpected KeyError" in task.failure
 
 
 def test_a_large_bus_shows_its_newest_messages_while_a_child_indexes_it(bus, agent, watch, join):

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from leat_tui.model.record import Record
 from leat_tui.render.emphasis import emphasise, matches
 from leat_tui.render.lines import fit, plain, width_of
-from leat_tui.render.message import Context, Look, lay_out
+from leat_tui.render.message import Look, MessageContext, lay_out
 from leat_tui.render.safe import safe
 
 PARTS = [
@@ -36,7 +36,7 @@ def test_layout_drops_nothing_fits_its_width_and_lets_no_control_out():
         text, width = noise(chance, 40), chance.randrange(28, 140)
         record = Record("", "message", noise(chance, 4), "x", "", "", "", 0, text, tag=noise(chance, 4))
         parent = chance.choice([None, (noise(chance, 3), noise(chance, 9))])
-        context = Context(0, 0, noise(chance, 5), parent=parent, unfolded=True)
+        context = MessageContext(0, 0, noise(chance, 5), parent=parent, unfolded=True)
         look = Look(width, chance.random() < 0.3, terms=chance.choice([(), ("ss", "緑")]))
         rows = lay_out(record, context, look).rows
         assert "".join(plain(row.body) for row in rows) == safe(text).expandtabs(4).replace("\n", "")
@@ -66,5 +66,5 @@ def test_a_match_is_found_where_folding_changes_the_length():
 
 def test_a_match_deep_in_a_folded_message_is_shown():
     record = Record("", "message", "a", "b", "", "", "", 0, "filler\n" * 2000 + "the needle")
-    rows = lay_out(record, Context(0, 0, "b"), Look(80, terms=("needle",))).rows
+    rows = lay_out(record, MessageContext(0, 0, "b"), Look(80, terms=("needle",))).rows
     assert any(("needle", "text+match") in row.body for row in rows)

@@ -10,17 +10,18 @@ from pathlib import Path
 from leat_tui.buses.directory import wire
 from leat_tui.buses.directory.sendlock import send_lock
 from leat_tui.buses.lanefile import append_lines, objects_mentioning, pull_files
-from leat_tui.buses.protocol import Bus, Context, Journal, Post, Pull, Receipt, Request
+from leat_tui.buses.protocol import Bus, BusContext, Journal, Pull, Receipt, Request
 from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import NoAccess, Unreachable
 from leat_tui.model import clock
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import integer, whole
 
 
 class DirectoryBus(Bus):
     noise = ("seen.", "bell.", ".lock-send-", "tmp_obj_")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._context = context
         self._root = Path(context.address.location)
         self._cursors: dict[str, tuple[int, int]] = {}
@@ -82,7 +83,7 @@ class DirectoryBus(Bus):
             return True
         return pid > 0
 
-    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self.check_writable()
         sender = posts[0].draft.sender
         lane = self._root / wire.lane_name(sender)
@@ -135,7 +136,7 @@ def _number_in(path: Path) -> int:
         return 0
 
 
-def _has_landed(lane: Path, post: Post) -> bool:
+def _has_landed(lane: Path, post: Outgoing) -> bool:
     claim = post.claim or {}
     found = objects_mentioning(lane.read_bytes() if lane.exists() else b"", claim["ts"])
     wanted = (claim["seq"], claim["ts"], post.draft.to)

@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 import urllib3
 
 from leat_tui.buses.github.discovery import find_token
-from leat_tui.buses.protocol import Context
+from leat_tui.buses.protocol import BusContext
 from leat_tui.buses.web import network_cause
 from leat_tui.errors import NoAccess, Refused, Unreachable
 from leat_tui.model import clock
@@ -37,7 +37,7 @@ class Reply(NamedTuple):
 
 
 class Api:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._server, self._notes = context.address.server, context.notes
         self._label = context.address.label
         self._token = ""

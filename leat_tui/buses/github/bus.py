@@ -13,9 +13,10 @@ from leat_tui.buses.github.api import PAGE, Api, NotFound, RateLimited
 from leat_tui.buses.github.discovery import find_phrase
 from leat_tui.buses.github.issue import find_issue
 from leat_tui.buses.github.seal import Ignored, Seal, read_comment
-from leat_tui.buses.protocol import Bus, Context, Journal, LaneChange, Post, Pull, Receipt, Request
+from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, Pull, Receipt, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model import clock
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import integer, string, whole
 
 # Each poll asks again for this many of the newest comments. One conditional request then also shows
@@ -24,7 +25,7 @@ _WINDOW = 30
 
 
 class GitHubBus(Bus):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._context = context
         self._repository = context.address.location
         self._api = Api(context)
@@ -114,7 +115,7 @@ class GitHubBus(Bus):
                     )
         return ""
 
-    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         """One post is in flight at a time, known by its exact text above the newest id seen before it."""
         post, notes = posts[0], self._context.notes
         if post.draft.sealed and not self._seal:
@@ -144,7 +145,7 @@ class GitHubBus(Bus):
                 raise
             self._landed(post, made, journal)
 
-    def _settle(self, post: Post, claim: dict[str, Any], comments: list[dict[str, Any]], journal: Journal) -> bool:
+    def _settle(self, post: Outgoing, claim: dict[str, Any], comments: list[dict[str, Any]], journal: Journal) -> bool:
         """Whether a post that got no answer landed. The list lags, so its absence counts only after a while."""
         for comment in comments:
             if comment["id"] > claim["above"] and _digest(string(comment.get("body"))) in claim["texts"]:
@@ -155,7 +156,7 @@ class GitHubBus(Bus):
             raise Contended("GitHub gave no answer to a post: looking for it before posting again", patience / 8)
         return False
 
-    def _landed(self, post: Post, comment: dict[str, Any], journal: Journal) -> None:
+    def _landed(self, post: Outgoing, comment: dict[str, Any], journal: Journal) -> None:
         self._context.notes.set("newest comment", (comment["id"], string(comment.get("created_at"))))
         journal.landed(post, str(comment["id"]), comment["id"])
 

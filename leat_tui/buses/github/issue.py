@@ -3,7 +3,7 @@
 import time
 
 from leat_tui.buses.github.api import PAGE, Api, NotFound
-from leat_tui.buses.protocol import Context
+from leat_tui.buses.protocol import BusContext
 from leat_tui.errors import NoAccess
 
 TITLE = "agent-bus"
@@ -17,7 +17,7 @@ class NoIssue(NoAccess):
     pass
 
 
-def find_issue(api: Api, context: Context, create: bool) -> int:
+def find_issue(api: Api, context: BusContext, create: bool) -> int:
     repository = context.address.location
     if known := context.address.part or context.notes.get("issue"):
         return int(known)

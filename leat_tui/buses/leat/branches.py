@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from leat_tui.buses.leat.objects import bus_files, could_become_bus, entries, is_bus, root_of
-from leat_tui.buses.leat.source import Heads, Source
-from leat_tui.buses.protocol import Context, Progress
+from leat_tui.buses.leat.source import GitSource, Heads
+from leat_tui.buses.protocol import BusContext, Progress
 from leat_tui.errors import NoAccess
 
 _MOST_TRIED = 5
@@ -15,7 +15,7 @@ class Choice(NamedTuple):
     tip: str | None
 
 
-def choose_branch(source: Source, context: Context, progress: Progress) -> Choice:
+def choose_branch(source: GitSource, context: BusContext, progress: Progress) -> Choice:
     """The branch named, else the one used before, else the first that has lanes. Its tip is fetched."""
     heads, address = source.heads(), context.address
     before: str | None = context.notes.get("branch")

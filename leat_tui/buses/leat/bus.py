@@ -13,21 +13,22 @@ from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.pacing import Pacer
-from leat_tui.buses.leat.source import Source
-from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request, collect_change, quiet
+from leat_tui.buses.leat.source import GitSource
+from leat_tui.buses.protocol import Bus, BusContext, Journal, Progress, Pull, Request, collect_change, quiet
 from leat_tui.errors import Contended, NoAccess, Refused
+from leat_tui.model.draft import Outgoing
 
 Result = TypeVar("Result")
 
 
 class LeatBus(Bus):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._context = context
         self._notices: list[str] = []
         self._pacer = Pacer()
         location = context.address.location
         self._path = Path(location) if location.startswith("/") else None
-        self._source: Source
+        self._source: GitSource
         if self._path:
             self._source = LocalSource(self._path, context)
         else:
@@ -52,7 +53,7 @@ class LeatBus(Bus):
         pull.notices, self._notices = self._notices, []
         return pull
 
-    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self._pacer.wait()
         self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), quiet)
         self._built.clear()
@@ -111,7 +112,7 @@ class LeatBus(Bus):
                 topics[topic[1]] = wire.topic_text(read(sha))
         return pull
 
-    def _append(self, choice: Choice, posts: list[Post], journal: Journal) -> None:
+    def _append(self, choice: Choice, posts: list[Outgoing], journal: Journal) -> None:
         source = self._source
         blobs: dict[str, NewObject] = {}
         seqs: dict[int, int] = {}

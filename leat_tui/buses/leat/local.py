@@ -15,8 +15,8 @@ from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock
 from leat_tui.buses.leat.objects import NewObject, Read
-from leat_tui.buses.leat.source import HEADS, Heads, Source
-from leat_tui.buses.protocol import Context, Progress
+from leat_tui.buses.leat.source import HEADS, GitSource, Heads
+from leat_tui.buses.protocol import BusContext, Progress
 from leat_tui.disk import write_atomically
 from leat_tui.errors import Contended, NoAccess, Unreachable, cause
 
@@ -24,10 +24,10 @@ _PUSH_HOOKS = ("pre-receive", "update", "proc-receive", "reference-transaction",
 _PUSH_RULES = (b"hiderefs", b"maxinputsize", b"updateserverinfo", b"procreceiverefs")
 
 
-class LocalSource(Source):
+class LocalSource(GitSource):
     repo: Repo
 
-    def __init__(self, path: Path, context: Context) -> None:
+    def __init__(self, path: Path, context: BusContext) -> None:
         self.path = path
         self._context = context
 

@@ -11,9 +11,8 @@ from dulwich.objects import Commit, ObjectID, parse_tree
 
 from leat_tui.buses.lanefile import count_lines, objects_mentioning
 from leat_tui.buses.leat import wire
-from leat_tui.buses.protocol import Post
 from leat_tui.errors import NoAccess
-from leat_tui.model.draft import Draft
+from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import encode_line, integer
 
 COMMIT, TREE, BLOB = 1, 2, 3
@@ -99,7 +98,7 @@ def blob_at(read: Read, commit: str | None, path: str) -> str:
     return sha
 
 
-def already_landed(lane: bytes, posts: Sequence[Post]) -> dict[int, int | None]:
+def already_landed(lane: bytes, posts: Sequence[Outgoing]) -> dict[int, int | None]:
     """The `seq` of each post that an earlier try landed. A torn line, or a quoted id, doesn't count."""
     return {
         post.number: integer(fields.get("seq"))
@@ -116,22 +115,22 @@ class Addition(NamedTuple):
     seqs: dict[int, int]
 
 
-def addition(lane: bytes, posts: Sequence[Post]) -> Addition:
+def addition(lane: bytes, posts: Sequence[Outgoing]) -> Addition:
     seqs = {post.number: seq for seq, post in enumerate(posts, count_lines(lane))}
     lines = b"".join(encode_line(wire.envelope(post.draft, seqs[post.number])) for post in posts)
     return Addition(b"\n" + lines if lines and lane and not lane.endswith(b"\n") else lines, seqs)
 
 
-def by_lane(posts: Sequence[Post]) -> dict[str, list[Post]]:
-    lanes: dict[str, list[Post]] = {}
+def by_lane(posts: Sequence[Outgoing]) -> dict[str, list[Outgoing]]:
+    lanes: dict[str, list[Outgoing]] = {}
     for post in posts:
         lanes.setdefault(wire.lane_path(post.draft.sender, post.draft.chan), []).append(post)
     return lanes
 
 
-def leading_run(posts: Sequence[Post]) -> list[Post]:
+def leading_run(posts: Sequence[Outgoing]) -> list[Outgoing]:
     """A commit has one author, so it takes the posts up to the first change of sender."""
-    run: list[Post] = []
+    run: list[Outgoing] = []
     for post in posts[:500]:
         if post.draft.sender != posts[0].draft.sender:
             break

@@ -19,9 +19,9 @@ from dulwich.repo import Repo
 from leat_tui.buses.leat.mirror import Mirror, MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.push import probe_push, push_commit
-from leat_tui.buses.leat.source import HEADS, Heads, Source
+from leat_tui.buses.leat.source import HEADS, GitSource, Heads
 from leat_tui.buses.leat.transport import Transport
-from leat_tui.buses.protocol import Context, Progress, quiet
+from leat_tui.buses.protocol import BusContext, Progress, quiet
 from leat_tui.disk import locked, private_folder
 from leat_tui.errors import Contended, NoAccess, Unreachable
 
@@ -45,8 +45,8 @@ class _OneTip:
         return
 
 
-class RemoteSource(Source):
-    def __init__(self, context: Context) -> None:
+class RemoteSource(GitSource):
+    def __init__(self, context: BusContext) -> None:
         self._cache = context.cache
         self._label = context.address.label
         self._mirror = Mirror(context.cache / "mirror")

@@ -17,7 +17,7 @@ class Heads(NamedTuple):
     default: str
 
 
-class Source(ABC):
+class GitSource(ABC):
     algorithm = "sha1"
 
     @abstractmethod

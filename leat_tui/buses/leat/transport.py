@@ -16,7 +16,7 @@ from dulwich.repo import Repo
 from leat_tui.buses.leat.failures import explained
 from leat_tui.buses.leat.http import HttpLogin
 from leat_tui.buses.leat.programs import LocalGit, SshGit, ssh_command
-from leat_tui.buses.protocol import Context
+from leat_tui.buses.protocol import BusContext
 from leat_tui.buses.web import network_cause
 from leat_tui.errors import NoAccess, Unreachable
 
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 class Transport:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._context = context
         self._address = context.address
         self._config: Config = StackedConfig.default()

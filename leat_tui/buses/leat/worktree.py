@@ -16,12 +16,13 @@ from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.gitlock import git_lock
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
-from leat_tui.buses.protocol import Bus, Context, Journal, Post, Progress, Pull, Request
+from leat_tui.buses.protocol import Bus, BusContext, Journal, Progress, Pull, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
+from leat_tui.model.draft import Outgoing
 
 
 class WorktreeBus(Bus):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: BusContext) -> None:
         self._context = context
         self._root = Path(context.address.location)
         self._git = LocalSource(self._root, context)
@@ -83,7 +84,7 @@ class WorktreeBus(Bus):
             raise NoAccess(f"{self._root} is read-only for you")
         return branch
 
-    def deliver(self, posts: Sequence[Post], journal: Journal) -> None:
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self._files()
         git, posts = self._git, objects.leading_run(posts)
         with git.opened():
@@ -126,7 +127,7 @@ class WorktreeBus(Bus):
             with suppress(Refused):
                 self._run_hook("post-commit", [], {})
 
-    def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Post]) -> None:
+    def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Outgoing]) -> None:
         """Only our lanes go in, whatever else is staged."""
         git = self._git
         tip = git.heads().tips.get(branch)
@@ -158,7 +159,7 @@ class WorktreeBus(Bus):
         writer.write_checksum()
         return written.getvalue()
 
-    def _ask_hooks(self, blobs: Mapping[str, NewObject], posts: Sequence[Post]) -> None:
+    def _ask_hooks(self, blobs: Mapping[str, NewObject], posts: Sequence[Outgoing]) -> None:
         """Before the line is in the file, where agents would read it at once."""
         if not (self._git.hook("pre-commit") or self._git.hook("commit-msg")):
             return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from leat_tui.desk.feeds import Item
+from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.views import View
 from leat_tui.errors import LeatError
 from leat_tui.render.lines import Line, plain, wrap
@@ -72,7 +72,7 @@ def view_meant(window: Window) -> View:
     return value if window.mode == "sidebar" and isinstance(value, View) else window.panes.current.view
 
 
-def selected(window: Window) -> Item:
+def selected(window: Window) -> FeedItem:
     timeline = window.panes.current.timeline
     item = timeline.current if timeline else None
     if item is None:
@@ -80,7 +80,7 @@ def selected(window: Window) -> Item:
     return item
 
 
-def selected_record(window: Window) -> Item:
+def selected_record(window: Window) -> FeedItem:
     if (item := selected(window)).outgoing:
         raise LeatError("that message is not on the bus yet")
     return item

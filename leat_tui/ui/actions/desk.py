@@ -18,8 +18,8 @@ def inbox(window: Window) -> None:
 
 def _put_away(window: Window, until: float | None, said: str) -> None:
     item = selected_record(window)
-    bus, number = window.hub.buses[item.session.key], item.entry.print
-    if all(one.print != number for one in bus.survey.open_items):
+    bus, number = window.hub.buses[item.session.key], item.entry.fingerprint
+    if all(one.fingerprint != number for one in bus.survey.open_items):
         raise LeatError("this message is not in the inbox")
     window.undoable.append((bus, number, f"{item.entry.record.sender}: {gist(item.entry.record.text, 50)}"))
     window.hub.clear_from_inbox(bus, number)

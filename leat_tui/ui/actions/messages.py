@@ -50,7 +50,7 @@ def parent(window: Window) -> None:
 def fold(window: Window) -> None:
     item, pane = selected(window), window.panes.current
     assert pane.timeline
-    pane.timeline.unfolded ^= {item.entry.print}
+    pane.timeline.unfolded ^= {item.entry.fingerprint}
     above = next((y for y, one in enumerate(pane.timeline.shown) if one.item.key == item.key), 0)
     pane.timeline.go_to(item.key, select=True, lines_above=above)
     pane.redraw()

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from leat_tui.errors import LeatError
+from leat_tui.model.draft import Outgoing
 from leat_tui.render.safe import safe
-from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 from leat_tui.ui.content.letter import Letter
 from leat_tui.ui.content.reports import Unsent

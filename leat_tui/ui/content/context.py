@@ -1,16 +1,16 @@
 """Gathering what is shown around a message: its parent, its recipients and their receipts."""
 
-from leat_tui.desk.feeds import Item
+from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.threads import acknowledgers, copies, linked
 from leat_tui.model import clock
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import conversation_of, destination
 from leat_tui.render.lines import Line
-from leat_tui.render.message import Context
+from leat_tui.render.message import MessageContext
 from leat_tui.render.safe import gist, safe, safe_line
-from leat_tui.store.outbox import Outgoing
 
 
-def context_of(item: Item, kind: str, name_bus: bool, remedies: str) -> Context:
+def context_of(item: FeedItem, kind: str, name_bus: bool, remedies: str) -> MessageContext:
     """`kind` is the view's. `remedies` names the keys for an unsent message."""
     session, entry = item.session, item.entry
     record = entry.record if item.outgoing else linked(session, entry).record
@@ -40,7 +40,7 @@ def context_of(item: Item, kind: str, name_bus: bool, remedies: str) -> Context:
         if not parent and before and entry.at - before[0].at < 12 * clock.HOUR:
             parent = before[0]
     quoted = (parent.record.sender, gist(parent.record.text)) if parent else None
-    return Context(
+    return MessageContext(
         entry.time, entry.at, to, session.names, session.title if name_bus else "", quoted, not is_reply, tuple(remarks)
     )
 

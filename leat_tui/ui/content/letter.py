@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from leat_tui.buses.directory.attachments import attach, with_pointer
-from leat_tui.desk.inbox import Item
+from leat_tui.desk.inbox import InboxItem
 from leat_tui.desk.replies import as_reply, name_asked, reply_address
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
@@ -92,7 +92,7 @@ class Letter:
             return self.parent
         return next(session.index.each([item.n for item in self._cleared()]), None)
 
-    def _cleared(self) -> list[Item]:
+    def _cleared(self) -> list[InboxItem]:
         theirs = [item for item in self.bus.survey.open_items if (nick(item.sender),) == tuple(map(nick, self.to))]
         return theirs if len(theirs) == 1 else []
 
@@ -109,7 +109,7 @@ class Letter:
 
     def answers(self) -> int:
         """The inbox item that sending this clears, or 0."""
-        return self.parent.print if self.parent else sum(item.print for item in self._cleared())
+        return self.parent.fingerprint if self.parent else sum(item.fingerprint for item in self._cleared())
 
 
 def letter_in(bus: OpenBus, conversation: str) -> Letter | None:

@@ -7,8 +7,8 @@ from leat_tui.desk.feeds import Feed, Filtered, Key, Listed, Ranked
 from leat_tui.desk.search import search
 from leat_tui.desk.threads import thread
 from leat_tui.desk.views import View
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.query import parse_query
-from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 from leat_tui.ui.hub import Hub, OpenBus
 

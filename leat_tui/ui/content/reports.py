@@ -6,6 +6,7 @@ from typing import NamedTuple
 from leat_tui.desk import board, digest, slots
 from leat_tui.desk.views import INBOX, Link, View, evidence
 from leat_tui.model import clock
+from leat_tui.model.draft import Outgoing
 from leat_tui.model.names import dm_key, members
 from leat_tui.model.record import Record, destination
 from leat_tui.render.lines import Line, fit, part, plain, wrap
@@ -13,7 +14,6 @@ from leat_tui.render.palette import author_style
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe, safe_line
 from leat_tui.store.index import Entry
-from leat_tui.store.outbox import Outgoing
 from leat_tui.sync.session import Session
 from leat_tui.ui.content.rows import Row, heading
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, Item, Key, just_after
+from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, just_after
 from leat_tui.model import clock
 from leat_tui.render.lines import Line, character_at, fit, overlay, rule, styled, width_of
-from leat_tui.render.message import Block, Context, Look, Row, lay_out
+from leat_tui.render.message import Block, Look, MessageContext, MessageRow, lay_out
 from leat_tui.render.plain import labels
 
 # A place in the text: a message, and a character of it.
@@ -16,16 +16,16 @@ _laid_out = lru_cache(300)(lambda record, context, look, _labels: lay_out(record
 
 
 class Shown(NamedTuple):
-    item: Item
+    item: FeedItem
     block: Block
-    row: Row
+    row: MessageRow
     # Which of the message's rows this is, counting the separators above it.
     number: int
     is_last: bool
 
 
 class Timeline:
-    def __init__(self, feed: Feed, context: Callable[[Item], Context], *, dated: bool = True) -> None:
+    def __init__(self, feed: Feed, context: Callable[[FeedItem], MessageContext], *, dated: bool = True) -> None:
         self.feed, self._context, self._dated = feed, context, dated
         self.look, self.height = Look(80), 20
         self.following = dated
@@ -38,25 +38,25 @@ class Timeline:
         self.shown: list[Shown] = []
         # The newest message that has been on screen, or that there was when following stopped.
         self._newest: Key = END
-        self._contexts: dict[Key, Context] = {}
+        self._contexts: dict[Key, MessageContext] = {}
 
     def forget_contexts(self) -> None:
         self._contexts.clear()
 
-    def _rows(self, item: Item, previous: Item | None) -> list[Shown]:
+    def _rows(self, item: FeedItem, previous: FeedItem | None) -> list[Shown]:
         entry, look = item.entry, self.look
         if len(self._contexts) > 500:
             self._contexts.clear()
         context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
-        if entry.print in self.unfolded:
+        if entry.fingerprint in self.unfolded:
             context = context._replace(unfolded=True)
         block = _laid_out(entry.record, context, look, tuple(labels(entry.record, entry.time)))
         rows = block.rows
         if item.key == self.first_unread:
-            rows = [Row(rule("new messages", look.width, "warning"), [], 0, role="rule"), *rows]
+            rows = [MessageRow(rule("new messages", look.width, "warning"), [], 0, role="rule"), *rows]
         day = clock.shown(entry.at, look.utc)
         if self._dated and not (previous and clock.shown(previous.entry.at, look.utc).date() == day.date()):
-            rows = [Row(rule(f"{day:%A %d %B %Y · %Z}", look.width, "muted"), [], 0, role="rule"), *rows]
+            rows = [MessageRow(rule(f"{day:%A %d %B %Y · %Z}", look.width, "muted"), [], 0, role="rule"), *rows]
         return [Shown(item, block, row, number, number == len(rows) - 1) for number, row in enumerate(rows)]
 
     def _down_from(self, key: Key, offset: int) -> Iterator[Shown]:
@@ -150,7 +150,7 @@ class Timeline:
             elif direction > 0 and self._dated:
                 self.to_bottom()
 
-    def _select(self, item: Item, direction: int) -> None:
+    def _select(self, item: FeedItem, direction: int) -> None:
         self.selected, self.following = item.key, False
         rows = [one for one in self.shown if one.item.key == item.key]
         if not (rows and rows[0].number == 0 and rows[-1].is_last):
@@ -165,7 +165,7 @@ class Timeline:
             self.selected = None if self._dated else self.shown[0].item.key
 
     @property
-    def current(self) -> Item | None:
+    def current(self) -> FeedItem | None:
         """What a key acts on: the selected message, or else the newest on screen that suits."""
         if self.selected:
             return next(self.feed.forward(self.selected), None) or next(self.feed.backward(END), None)
@@ -175,7 +175,7 @@ class Timeline:
         return next(stuck, None) or next(theirs, None) or next(iter(items), None)
 
     @property
-    def last_seen(self) -> Item | None:
+    def last_seen(self) -> FeedItem | None:
         """The newest message of which some words are on screen."""
         seen = (one.item for one in reversed(self.shown) if not one.item.outgoing and (one.row.body or one.is_last))
         return next(seen, None)

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from leat_tui.desk.feeds import END, START, Feed, Item, at_time
+from leat_tui.desk.feeds import END, START, Feed, FeedItem, at_time
 from leat_tui.desk.histogram import Histogram, histogram
 from leat_tui.desk.reading import first_unread, read_through
 from leat_tui.desk.views import View
 from leat_tui.errors import UsageError
 from leat_tui.model.query import parse_query
-from leat_tui.render.message import Context, Look
+from leat_tui.render.message import Look, MessageContext
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.context import context_of
 from leat_tui.ui.content.loading import buses_of, ready_feed, slow_feed, unsent_in
@@ -49,7 +49,7 @@ class TimelinePage(Page):
     def busy(self) -> bool:
         return self.job.busy or self._histogram_job.busy
 
-    def _context(self, item: Item) -> Context:
+    def _context(self, item: FeedItem) -> MessageContext:
         label = self.window.keys.label
         remedies = f"{label('reply')} retry · {label('edit')} edit · {label('discard')} discard"
         return context_of(item, self.view.kind, len(buses_of(self.hub, self.view)) > 1, remedies)

@@ -21,7 +21,7 @@ _HINTS = {
 }
 
 
-class Address(Drawn):
+class AddressLine(Drawn):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         # Where each hint starts, from the right, and its action.

@@ -13,7 +13,7 @@ from leat_tui.errors import LeatError
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.content.letter import Letter
-from leat_tui.ui.widgets.address import Address
+from leat_tui.ui.widgets.address import AddressLine
 
 if TYPE_CHECKING:
     from leat_tui.ui.widgets.editor import Editor
@@ -26,7 +26,7 @@ _SAVE_AFTER = 0.3
 
 class Composer(Widget):
     def __init__(self, window: "Window") -> None:
-        self.window, self.address = window, Address(window)
+        self.window, self.address = window, AddressLine(window)
         super().__init__(self.address)
         self.letter: Letter | None = None
         self.searching = Field()

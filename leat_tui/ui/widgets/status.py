@@ -19,7 +19,7 @@ _MOST_BANNER_LINES = 5
 _REMARK_SECONDS = 3
 
 
-class Status(Drawn):
+class StatusBar(Drawn):
     BACKGROUND = "surface"
 
     def __init__(self, window: "Window") -> None:
