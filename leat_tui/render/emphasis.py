@@ -64,6 +64,16 @@ def matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:
             at = folded.find(term, at + len(term))
 
 
+def first_match(text: str, terms: Sequence[str]) -> int | None:
+    """Where the first match starts. Only the stretch that holds it is folded letter by letter, which is slow."""
+    overlap = 4 * max(map(len, terms), default=0)
+    for start in range(0, len(text), 2000):
+        folded = fold(stretch := text[start : start + 2000 + overlap])
+        if any(term in folded for term in terms) and (found := min(matches(stretch, terms), default=None)):
+            return start + found[0]
+    return None
+
+
 def mark_matches(line: Line, text: str, terms: Sequence[str]) -> Line:
     for _, (start, end) in zip(range(60), matches(text, terms), strict=False):
         line = overlay(line, start, end, "match")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from leat_tui.render.cells import cells, fitting
 
 Piece = tuple[str, str]
 Line = list[Piece]
@@ -13,7 +13,7 @@ def plain(line: Sequence[Piece]) -> str:
 
 
 def width_of(line: Sequence[Piece]) -> int:
-    return sum([len(text) if text.isascii() else cell_len(text) for text, _ in line])
+    return sum([len(text) if text.isascii() else cells(text) for text, _ in line])
 
 
 def part(line: Sequence[Piece], start: int, end: int) -> Line:
@@ -44,9 +44,7 @@ def fit(line: Sequence[Piece], width: int, filler: str = "text") -> Line:
         return [*line, (" " * spare, filler)] if spare else list(line)
     if width <= 0:
         return []
-    kept = part(line, 0, len(set_cell_size(plain(line), width - 1)))
-    while width_of(kept) >= width:
-        kept = part(kept, 0, len(plain(kept)) - 1)
+    kept = part(line, 0, fitting(plain(line), width - 1))
     return fit([*kept, ("…", kept[-1][1] if kept else filler)], width, filler)
 
 
@@ -63,14 +61,14 @@ def breaks(text: str, first_width: int, width: int) -> Iterator[tuple[int, int]]
         stop = len(text) if stop < 0 else stop
         while True:
             ahead = text[start : min(stop, start + 4 * room)]
-            fits = min(len(ahead), room) if ahead.isascii() else max(1, len(chop_cells(ahead, room)[0]))
+            fits = fitting(ahead, room)
             room = max(2, width)
             if start + fits >= stop:
                 break
             # A word longer than a line, such as a URL, starts where it is and runs on.
             space = ahead.rfind(" ", 0, fits)
             word = text[start + space + 1 : start + space + 2 + room]
-            if space >= 0 and text[start + fits] != " " and (" " in word or "\n" in word or cell_len(word) <= room):
+            if space >= 0 and text[start + fits] != " " and (" " in word or "\n" in word or cells(word) <= room):
                 fits = space + 1
             elif text[start + fits] == " " and space > 0:
                 fits = space + 1  # so that no line starts with the space between two words
@@ -98,8 +96,7 @@ def slices(line: Sequence[Piece], ranges: Sequence[tuple[int, int]]) -> Iterator
 
 
 def character_at(line: Sequence[Piece], cell: int) -> int:
-    text = plain(line)
-    return min(len(text), len(set_cell_size(text, cell))) if cell > 0 else 0
+    return fitting(plain(line), cell) if cell > 0 else 0
 
 
 def rule(label: str, width: int, style: str) -> Line:

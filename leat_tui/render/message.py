@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from leat_tui.model import clock
 from leat_tui.model.record import Record
-from leat_tui.render.emphasis import emphasise, mark_matches, matches
+from leat_tui.render.emphasis import emphasise, first_match, mark_matches
 from leat_tui.render.lines import Line, Piece, breaks, fit, slices, width_of, wrap
 from leat_tui.render.palette import author_style
 from leat_tui.render.plain import full_text, labels
@@ -13,6 +13,7 @@ from leat_tui.render.safe import gist, safe, safe_line
 
 # (characters, lines) shown of a message: folded, and unfolded. The inspector has all of it.
 _FOLDED, _UNFOLDED = (3000, 16), (60_000, 2000)
+_SEARCHED = 200_000
 _WIDE = 88
 _LABEL_STYLES = {"urgent": "error+bold", "high": "warning", "type": "accent", "tag": "muted", "mismatch": "error"}
 
@@ -81,7 +82,7 @@ def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
             ],
             margin,
         )
-    text, cut = _excerpt(full_text(record), context.unfolded, look.terms)
+    text, cut = _excerpt(record, context.unfolded, look.terms)
     most = (_UNFOLDED if context.unfolded else _FOLDED)[1]
     ranges = list(islice(breaks(text, look.width - width_of(lead), room), most + 1))
     pieces = emphasise(text, context.my_names) if record.type == "message" else [(text, "muted")]
@@ -91,7 +92,8 @@ def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
         rows.append(MessageRow(margin if number else lead, body, ranges[number][0]))
     if cut or len(ranges) > most:
         how = f"{look.inspect_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
-        more = f"⋯ {len(full_text(record)):,} characters in all · {how}"
+        size = len(full_text(record, len(record.text) + 1))
+        more = f"⋯ {len(record.text):,} characters{' and a payload' * (size > len(record.text))} in all · {how}"
         rows.append(MessageRow([*margin, *fit([(more, "accent")], room)], [], len(text), role="fold"))
     if context.remarks:
         last = rows[-1]
@@ -104,10 +106,12 @@ def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
     return Block(text, rows)
 
 
-def _excerpt(text: str, unfolded: bool, terms: tuple[str, ...]) -> tuple[str, bool]:
+def _excerpt(record: Record, unfolded: bool, terms: tuple[str, ...]) -> tuple[str, bool]:
     """Cut before anything costly is done. If a search matched further on, show that part."""
     limit, start = (_UNFOLDED if unfolded else _FOLDED)[0], 0
-    found = next(matches(text[:200_000], terms), (0, 0))[0] if terms and not unfolded else 0
+    searching = bool(terms) and not unfolded
+    text = full_text(record, _SEARCHED if searching else limit + 1)
+    found = (first_match(text, terms) or 0) if searching else 0
     if found > 400 or text.count("\n", 0, found) > 6:
         start = max(text.rfind("\n", 0, found) + 1, found - 200)
     shown = ("⋯ " if start else "") + safe(text[start : start + limit]).expandtabs(4)
@@ -119,7 +123,7 @@ def _heading(record: Record, context: MessageContext, look: Look) -> tuple[Line,
     when: Line = [(f"{clock.shown(context.at if context.time is None else context.time, look.utc):%H:%M} ", "muted")]
     route: Line = [(safe_line(record.sender, 128), author_style(record.sender))]
     if look.routes and context.to:
-        to_me = not set(context.my_names).isdisjoint(context.to.split(", "))
+        to_me = not set(context.my_names).isdisjoint(context.to[:4000].split(", "))
         style = "warning+bold" if to_me else "accent" if record.chan else "text"
         route += [(" ⇒ " if to_me else " → ", "muted"), (safe_line(context.to, 400), style)]
     marks: Line = [(f"{safe_line(context.bus, 30)}: ", "muted+italic")] if context.bus else []

@@ -7,13 +7,14 @@ from rich.segment import Segment
 from rich.style import Style
 
 from leat_tui.model.names import nick
+from leat_tui.render.cells import drawn
 from leat_tui.render.lines import Piece
 from leat_tui.settings.themes import Theme
 
 
 def author_style(name: str) -> str:
     """Steady across runs, and across an agent's restarts."""
-    return f"author {zlib.crc32(nick(name).encode('utf-8', 'replace')) % 5040}"
+    return f"author {zlib.crc32(nick(name[:400]).encode('utf-8', 'replace')) % 5040}"
 
 
 class Palette:
@@ -51,4 +52,4 @@ class Palette:
         return self._styles[names]
 
     def segments(self, line: Sequence[Piece]) -> list[Segment]:
-        return [Segment(text, self.style(style)) for text, style in line if text]
+        return [Segment(drawn(text), self.style(style)) for text, style in line if text]

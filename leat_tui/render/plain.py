@@ -1,9 +1,11 @@
 """Records as plain text and as Markdown."""
 
+import json
 import re
 
 from leat_tui.model import clock
-from leat_tui.model.record import Record, claimed_sender, destination, lifetime, payload_text
+from leat_tui.model.jsontext import whole
+from leat_tui.model.record import Record, body_field, claimed_sender, destination, lifetime, payload_text, spoken
 from leat_tui.render.safe import safe, safe_line
 
 
@@ -25,9 +27,24 @@ def labels(record: Record, time: float | None) -> list[tuple[str, str]]:
     return found
 
 
-def full_text(record: Record) -> str:
-    payload = payload_text(record)
-    return f"{record.text}\npayload: {payload}" if payload else record.text
+def full_text(record: Record, limit: int | None = None) -> str:
+    """The words and the payload. With a `limit`, only that many characters are made, however large the record."""
+    if limit is not None and len(record.text) >= limit:
+        return record.text[:limit]
+    payload = payload_text(record) if limit is None else _payload_start(record, limit)
+    return f"{record.text}\npayload: {payload}"[:limit] if payload else record.text
+
+
+def _payload_start(record: Record, limit: int) -> str:
+    payload = body_field(record, "payload")
+    if not payload or spoken(record.body) is None:
+        return ""
+    text = ""
+    for chunk in json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).iterencode(payload):
+        text += chunk[:limit]
+        if len(text) >= limit:
+            break
+    return whole(text)
 
 
 def heading(record: Record, utc: bool, remark: str = "") -> str:

@@ -4,6 +4,7 @@ import re
 from rich.cells import cell_len
 
 from leat_tui.model.record import Record
+from leat_tui.render.cells import drawn
 from leat_tui.render.emphasis import emphasise, matches
 from leat_tui.render.lines import fit, plain, width_of
 from leat_tui.render.message import Look, MessageContext, lay_out
@@ -50,7 +51,7 @@ def test_fit_is_exact_for_wide_characters():
     chance = random.Random(4)
     for _ in range(500):
         line, width = [(safe(noise(chance, 9)).replace("\n", "").replace("\t", ""), "text")], chance.randrange(1, 30)
-        assert cell_len(plain(fit(line, width))) == width
+        assert cell_len(drawn(plain(fit(line, width)))) == width
 
 
 def test_emphasis_styles_only_what_is_meant():
