@@ -1,0 +1,78 @@
+"""The quick first pass: under which words a message that is not addressed to the user might still be for them."""
+
+import re
+import string
+from collections.abc import Iterable
+
+from leat_tui.model.names import mentions
+from leat_tui.model.needs.prose import ends_of
+from leat_tui.model.record import Record, payload_text, spoken
+
+# Stands for every call for a person. No name can be this.
+PERSON = "*person"
+
+_PEOPLE = frozenset(
+    b"""human humans person people operator user owner overseer admin administrator maintainer boss someone somebody
+    manual manually signoff sign hitl""".split()
+)
+_WAITS = frozenset(
+    b"""need needs needed needing require requires required requiring wait waits waiting await awaits awaiting blocked
+    stuck pending until till unless without escalate escalating escalated escalation must has have only ask asking call
+    decision decide approval approve question request requesting should can could would want wants gated depends
+    flagging leaving deferring up take takes gotta""".split()
+)
+_NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_NAME = r"([a-z0-9_][a-z0-9_-]{0,127}+)"
+GREETING = (
+    r"(?:(?:hey|hi|hello|dear|ok|okay|so|also|and|attn|attention|ping|paging|sorry|(?:question |note )?for|to)[,:]? )?"
+)
+_VOCATIVE = re.compile(rf"[\n.!?;][ *_>#\[-]{{0,6}}+{GREETING}{_NAME}\**+(?:[,:\]?!]| [—–-]|—)")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LAST_WORD = re.compile(rf", {_NAME}\?")
+_AWAITED = re.compile(
+    r" (?:(?=(?:(?:waiting|blocked|stuck|wait|gated) (?:on|for)|awaiting|pending|until|needs?|requires?|from|only|ask"
+    rf"|escalating to) {_NAME})|{_NAME}(?:'s| (?:needs to|has to|must))\b)"
+)
+_AWAITING = frozenset(
+    b"waiting blocked stuck wait gated awaiting pending until need needs require requires escalating must".split()
+)
+# These open so many sentences that indexing them would cost more than all the names.
+_NO_NAMES = frozenset(
+    """a an the to it this that you your my me i done ok okay yes no thanks note status update also however so now next
+    then first fyi error warning result summary merged fixed great sure""".split()  # noqa: SIM905
+)
+
+
+def full_text(message: Record | str) -> str:
+    if isinstance(message, str):
+        return message
+    payload = payload_text(message)
+    return f"{message.text}\n{payload}" if payload else message.text
+
+
+def cue_words(message: Record | str) -> set[str]:
+    """Names that are mentioned, called or waited for, in lower case, and `PERSON`. It needs no settings."""
+    text = full_text(message)
+    lowered = "\n " + ends_of(text).lower()
+    body = None if isinstance(message, str) else message.body
+    is_data = '":' in text or (type(body) is dict and spoken(body) is None)
+    spaced = _CAMEL.sub(" ", ends_of(text)).lower() if is_data else lowered
+    words = spaced.encode("ascii", "replace").translate(_NO_PUNCTUATION).split()
+    cues = set(_VOCATIVE.findall(lowered))
+    if "?" in lowered:
+        cues.update(_LAST_WORD.findall(lowered))
+    if not _WAITS.isdisjoint(words):
+        if not _PEOPLE.isdisjoint(words):
+            cues.add(PERSON)
+        if not _AWAITING.isdisjoint(words):
+            cues.update(after or before for after, before in _AWAITED.findall(lowered))
+    if cues:
+        cues -= _NO_NAMES
+    if "@" in text:
+        cues.update(name.lower() for name in mentions(text))
+    return cues
+
+
+def cues_for(names: Iterable[str], aliases: Iterable[str] = ()) -> set[str]:
+    """The cue words to look up for a user. Without one of these or a watch word, `judge` returns None."""
+    return {PERSON, *(name.lower() for name in (*names, *aliases))}

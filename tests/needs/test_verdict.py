@@ -1,0 +1,158 @@
+import random
+
+import pytest
+
+from leat_tui.model.jsontext import MAX_RECORD_BYTES
+from leat_tui.model.likeness import is_courtesy
+from leat_tui.model.needs.activity import says_finished, waits_for
+from leat_tui.model.needs.cues import PERSON, cue_words, cues_for
+from leat_tui.model.needs.questions import offered_options, question_key
+from leat_tui.model.needs.verdict import Verdict
+from leat_tui.model.record import Record, readable
+from tests.needs.labelled import ALIASES, NAMES, judged, needs, samples, score
+
+
+def record(body):
+    return Record(
+        "lanes/a.jsonl", "message", "a", "operator", "", "rec-1", "", 0, readable(body), fields={"body": body}
+    )
+
+
+@pytest.mark.parametrize("file", ["tuning.txt"])
+def test_the_targets(file):
+    recall, precision = score(samples(file))
+    assert recall >= 0.9
+    assert precision >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("route", "text", "wanted", "why"),
+    [
+        ("me", "Which port?", True, "asks a question"),
+        ("me", "Two ways: 1. sqlite 2. pg", True, "offers a choice"),
+        ("me", "Blocked on the missing key.", True, "is blocked"),
+        ("me", "The plan is awaiting approval.", True, "waits for approval"),
+        ("me", "Rotate the key.", True, "asks you to do something"),
+        ("me", "The backup failed.", True, "reports a failure"),
+        ("me", '{"type":"permission_request","tool":"Bash"}', True, "makes a request as JSON"),
+        ("me", "Merged #3. Bitte die Freigabe erteilen.", True, "can't be judged by the rules"),
+        ("me", "Merged, all green", False, "reports finished work"),
+        ("me", "heartbeat", False, "reports progress"),
+        ("me", '{"type":"heartbeat"}', False, "is a routine notice"),
+        ("me", '{"type":"idle_notification","idleReason":"available"}', False, "is a routine notice"),
+        ("me", "Thanks!", False, "is a courtesy"),
+        ("alias", "Which region?", True, "asks a question"),
+        *[("channel", f"@{name} which region?", True, "asks a question") for name in ("user", "human", "Owner")],
+        ("channel", "@Operator", True, "can't be judged by the rules"),
+        ("channel", "Operator, which region?", True, "asks a question"),
+        ("channel", "stuck until a person renews the licence", True, "is blocked on a person"),
+        ("agents", "this needs sign-off from the operator", True, "is blocked on a person"),
+        ("channel", "as @operator said last week", False, "only mentions you"),
+        ("channel", "Why does `@operator` fail?", False, "only mentions you"),
+    ],
+)
+def test_each_kind_and_its_reason(route, text, wanted, why):
+    assert judged(text, route)[:2] == (wanted, why)
+
+
+@pytest.mark.parametrize("text", ["the SQL operator", "Is it human-readable?", "Can you rebase?", "Bitte freigeben"])
+def test_no_item(text):
+    assert judged(text, "channel") is None
+
+
+def test_an_alias_that_an_agent_has_is_not_the_user():
+    for text in ("@owner which region?", "Owner, which region?", "I'm waiting on owner to pick a region"):
+        assert needs(text, "channel")
+        assert judged(text, "channel", aliases=["user"]) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ({"type": "approval_request", "action": "drop table"}, True),
+        ({"content": "Plan finished", "payload": {"request": {"requiresApproval": True}}}, True),
+        ({"content": "", "payload": {"question": "Which port"}}, True),
+        ({"type": "approval_request", "text": "Deleted rows stay deleted"}, True),
+        ({"content": "Is this right?", "payload": {"type": "status"}}, True),
+        ({"content": "Bitte freigeben, danke", "state": "pending", "payload": None}, True),
+        ({"type": "heartbeat", "load": 3}, False),
+        ({"content": "Merged", "state": "pending", "must_read": False, "payload": {"sha": "9c1e2"}}, False),
+        ({"content": "Thanks!", "state": "pending", "payload": {"thread": 4}}, False),
+    ],
+)
+def test_json_in_a_body_or_a_payload(body, wanted):
+    assert needs(record(body)) is wanted
+
+
+def test_a_payload_that_calls_for_a_person_counts_in_a_channel():
+    assert needs(record({"content": "Plan ready", "payload": {"needsHuman": True}}), "channel")
+    assert not needs(record({"content": "Plan ready", "payload": {"needsHuman": False}}), "channel")
+
+
+@pytest.mark.parametrize("lines", [3, 100_000])
+def test_the_sentence_that_asks_is_found_at_the_end_of_a_report(lines):
+    report = "".join(f"Moved table {n}.\n" for n in range(lines))
+    asking = "Should I drop `old.users` e.g. on v1.2?"
+    assert judged(f"{report}All green. {asking} Thanks.") == Verdict(True, "asks a question", asking)
+
+
+def test_a_text_too_long_to_read_is_not_called_harmless():
+    half = "Moved a table.\n" * 5000
+    assert needs(f"{half}May I drop it?\n{half}")
+    assert needs(f"{half}@operator may I drop it?\n{half}", "channel")
+
+
+def test_a_bare_question_or_heading_is_shown_with_its_neighbour():
+    assert judged("Tests pass. I'd drop the cache. Thoughts?").sentence == "I'd drop the cache. Thoughts?"
+    assert judged("Tests pass.\nDecision needed:\nKeep v1 or not.").sentence == "Decision needed: Keep v1 or not."
+
+
+def test_watch_words():
+    text = "Tests pass. The PROD (eu) cluster restarted. More later."
+    assert judged(text, "agents", watch_words=["prod (eu)"]) == (True, "has a watch word", text[12:44])
+    assert judged("The product is fine", "agents", watch_words=["prod", " "]) is None
+
+
+def test_cue_words():
+    assert cue_words("Tests pass. Dana, ask @Lead") == {"dana", "lead"}
+    assert PERSON in cue_words("stuck until a person renews the licence")
+    assert cue_words("Merged the orders table, all green. Can you rebase?") == set()
+
+
+def test_the_first_pass_hides_nothing_that_is_judged_an_item():
+    texts = [one.text for one in samples("tuning.txt")]
+    chance, wanted, items = random.Random(1), cues_for(NAMES, ALIASES), 0
+    spliced = [chance.choice(texts)[: chance.randrange(80)] + chance.choice(" \n") + one for one in texts * 4]
+    for text in texts + spliced + [one.upper() for one in texts]:
+        if judged(text, "channel"):
+            items += 1
+            assert cue_words(text) & wanted, text
+    assert items > 100
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *"`?\"“'a.( \n*1@İ",
+        "``` ",
+        "@operator ",
+        "a. ",
+        "need a ",
+        "no ",
+        '{"a":',
+        "[",
+        "1. ",
+        "if you ",
+        "ping: ",
+        "a-",
+    ],
+)
+def test_the_largest_record_of_one_thing_hangs_nothing(unit):
+    """A pattern that is quadratic would run into the test's time limit here."""
+    text = unit * (MAX_RECORD_BYTES // len(unit)) + "\n``` ```\n@operator, is a human needed?"
+    verdict = judged(text, watch_words=["zebra"])
+    assert verdict.needs
+    assert len(verdict.sentence) < 500
+    assert judged(text, "channel")
+    assert (is_courtesy(text), says_finished(text), waits_for(text, ["api"])) == (False, False, [])
+    assert (offered_options(text), len(question_key(text))) == ([], 16)
