@@ -1,0 +1,50 @@
+"""Installs the agent programs, then runs this folder's tests with no network and none of your settings.
+
+python -m tests.real_agents [--programs DIR] [pytest arguments]
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+VERSIONS = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.3", "@google/gemini-cli": "0.72.0"}
+TOOLS = ("node", "git", "tmux", "ip", "unshare")
+HERE = Path(__file__).parent
+
+
+def install(programs):
+    def installed(package):
+        manifest = programs / "node_modules" / package / "package.json"
+        return manifest.exists() and json.loads(manifest.read_text())["version"] == VERSIONS[package]
+
+    if wanted := [f"{package}@{version}" for package, version in VERSIONS.items() if not installed(package)]:
+        subprocess.run(["npm", "install", "--prefix", programs, "--save-exact", "--no-audit", *wanted], check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.real_agents", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--programs", type=Path, default=Path.home() / ".cache" / "leat-tui-agent-programs")
+    options, pytest_args = parser.parse_known_args()
+    if missing := [tool for tool in ("npm", *TOOLS) if not shutil.which(tool)]:
+        sys.exit(f"These tests need Linux and these programs: {', '.join(missing)}")
+    programs = options.programs.resolve()
+    install(programs)
+    # The pinned programs come first, so that no copy already on this machine is run.
+    path = [programs / "node_modules" / ".bin", Path(sys.executable).parent]
+    path += [Path(shutil.which(tool)).parent for tool in TOOLS] + ["/usr/bin", "/bin"]
+    if not any(Path(arg.partition("::")[0]).suffix == ".py" for arg in pytest_args):
+        pytest_args.append(str(HERE))
+    with tempfile.TemporaryDirectory() as home:
+        env = {"PATH": os.pathsep.join(dict.fromkeys(map(str, path))), "HOME": home, "LANG": "C.UTF-8"}
+        env |= {"PYTHONPATH": os.environ.get("PYTHONPATH", str(HERE.parents[1])), "LEAT_TUI_REAL_AGENTS": "1"}
+        offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+        return subprocess.run([*offline, sys.executable, "-m", "pytest", "-n0", *pytest_args], env=env).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
