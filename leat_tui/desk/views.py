@@ -1,9 +1,6 @@
-"""What a pane can show."""
+"""The address of something that a pane can show. `ui/views/` says how each kind is shown."""
 
 from typing import NamedTuple
-
-FEEDS = ("all", "conversation", "lane", "thread", "search", "inbox", "evidence", "unreceived")
-REPORTS = ("digest", "board", "graph", "state", "slot", "history", "audit", "problems", "outbox")
 
 
 class View(NamedTuple):
@@ -16,10 +13,6 @@ class View(NamedTuple):
     within: str = ""
 
     @property
-    def spans_buses(self) -> bool:
-        return not self.bus and self.kind not in ("conversation", "lane", "thread", "slot", "history", "audit")
-
-    @property
     def key(self) -> str:
         """How pins, mutes and hiding name it in `remembered.toml`."""
         return f"{self.kind}/{self.bus}/{self.subject}"
@@ -27,6 +20,7 @@ class View(NamedTuple):
 
 ALL = View()
 INBOX = View("inbox")
+OUTBOX = View("outbox")
 
 
 def evidence(bus: str, title: str, numbers: list[int]) -> View:

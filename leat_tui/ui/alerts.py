@@ -1,18 +1,18 @@
 """Getting the user's attention: a toast, the terminal's title, the bell, the desktop, their command."""
 
 import os
-import threading
 import time
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from leat_tui.desk.alerts import Alert, leading, run_alert_command
-from leat_tui.errors import LeatError
+from textual.notifications import SeverityLevel
+
+from leat_tui.desk.alerts import Alert, leading
 from leat_tui.model.record import destination
 from leat_tui.render.safe import gist, safe_line
-
-if TYPE_CHECKING:
-    from leat_tui.ui.window import Window
+from leat_tui.settings.config import Config
+from leat_tui.ui.preferences import Preferences
+from leat_tui.ui.presence import Presence
 
 # Alerts gather for a moment, and then none follows for a while, so a burst becomes one.
 GATHER, REST = 0.5, 5.0
@@ -29,45 +29,44 @@ def desktop_notification(title: str, body: str) -> str:
     return f"\x1bPtmux;\x1b{sequence}\x1b\\" if "TMUX" in os.environ else sequence
 
 
-class Alerts:
-    def __init__(self, window: "Window") -> None:
-        self._window = window
+class Announcer:
+    def __init__(
+        self,
+        config: Config,
+        preferences: Preferences,
+        presence: Presence,
+        toast: Callable[[str, str, SeverityLevel], object],
+        to_terminal: Callable[[str], object],
+        set_timer: Callable[[float, Callable[[], None]], object],
+    ) -> None:
+        self._config, self._preferences, self._presence = config, preferences, presence
+        self._toast, self._to_terminal, self._set_timer = toast, to_terminal, set_timer
         self._burst: list[Alert] = []
         self._last = -REST
         self._title = ""
 
-    @property
-    def quiet(self) -> bool:
-        return bool(self._window.hub.remembered["look"].get("do_not_disturb"))
-
-    def add(self, alerts: list[Alert]) -> None:
-        waiting = sum(len(bus.survey.inbox) for bus in self._window.hub.buses.values())
+    def count_inbox(self, waiting: int) -> None:
         if (title := f"({waiting}) leat-tui" if waiting else "leat-tui") != self._title:
             self._title = title
-            self._window.to_terminal(f"\x1b]2;{title}\x07")
-        if alerts and not self.quiet:
+            self._to_terminal(f"\x1b]2;{title}\x07")
+
+    def add(self, alerts: list[Alert], then: Callable[[list[Alert]], object]) -> None:
+        if alerts and not self._preferences.do_not_disturb:
             if not self._burst:
-                self._window.set_timer(max(GATHER, self._last + REST - time.monotonic()), self._raise)
+                self._set_timer(max(GATHER, self._last + REST - time.monotonic()), partial(self._raise, then))
             self._burst += alerts
 
-    def _raise(self) -> None:
-        window, burst, config = self._window, self._burst, self._window.hub.config
-        self._burst, self._last = [], time.monotonic()
-        if self.quiet:
-            return
+    def _raise(self, then: Callable[[list[Alert]], object]) -> None:
+        burst, self._burst, self._last = self._burst, [], time.monotonic()
+        if not self._preferences.do_not_disturb:
+            self.announce(burst)
+            then(burst)
+
+    def announce(self, burst: list[Alert]) -> None:
         record = leading(burst).entry.record
         title = f"{safe_line(record.sender, 40)} → {safe_line(destination(record), 40)}"
         title += " (urgent)" * (record.priority == "urgent") + (f", and {len(burst) - 1} more" if burst[1:] else "")
-        window.toast(gist(record.text, 200), title, "warning" if record.priority == "urgent" else "information")
-        if window.presence.is_away:
-            window.to_terminal("\a" * config.bell)
-            window.to_terminal(desktop_notification(f"leat-tui {title}", gist(record.text, 200)) * config.desktop)
-        if config.command:
-            threading.Thread(target=self._run_command, args=[burst], daemon=True).start()
-
-    def _run_command(self, burst: list[Alert]) -> None:
-        hub = self._window.hub
-        try:
-            run_alert_command(hub.config.command, burst, hub.config.timeout)
-        except LeatError as error:
-            hub.post(partial(self._window.complain, str(error)))
+        self._toast(gist(record.text, 200), title, "warning" if record.priority == "urgent" else "information")
+        if self._presence.is_away:
+            self._to_terminal("\a" * self._config.bell)
+            self._to_terminal(desktop_notification(f"leat-tui {title}", gist(record.text, 200)) * self._config.desktop)

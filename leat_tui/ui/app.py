@@ -1,6 +1,7 @@
 """The Textual application. It wires things together and does nothing else."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -8,15 +9,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from textual import events
+from textual import events, on
 from textual.app import App
 
 from leat_tui.errors import LeatError
-from leat_tui.settings.themes import Theme
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
+from leat_tui.ui.dispatch import perform
 from leat_tui.ui.routing import press
-from leat_tui.ui.theming import textual_theme
+from leat_tui.ui.theming import use_theme
+from leat_tui.ui.widgets.messages import ActionRequested
 from leat_tui.ui.window import Window
 
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -45,27 +47,24 @@ class LeatApp(App[str], inherit_bindings=False):
     """
 
     def __init__(self, setup: Setup, sessions: list[Session], names: tuple[str, ...] = ()) -> None:
-        self.window = Window(self, setup, sessions, names)
+        self.window = Window(setup, sessions, names, self.post, lambda sequence: self.to_terminal(sequence))
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self.use_theme(self.window.palette.theme)
+        use_theme(self, self.window.palette.theme)
 
     def get_default_screen(self) -> Window:
         return self.window
 
-    def use_theme(self, theme: Theme) -> None:
-        self.register_theme(converted := textual_theme(theme))
-        self.theme = converted.name
-
     def post(self, work: Callable[[], object]) -> bool:
-        """Run `work` on the screen's thread. False if the screen isn't running."""
+        """Run `work` on the screen's thread, and show what it changed. False if the screen isn't running."""
 
         def guarded() -> None:
-            try:
-                if self.window.is_running:
+            if self.window.is_running:
+                try:
                     work()
-            except LeatError as error:
-                self.window.complain(str(error))
+                except LeatError as error:
+                    self.window.complain(str(error))
+                self.window.update_screen()
 
         with suppress(RuntimeError):  # The loop has closed.
             return self.window.started and self.window.call_later(guarded)
@@ -82,8 +81,20 @@ class LeatApp(App[str], inherit_bindings=False):
     async def _start(self) -> None:
         if not self.window.started:
             await self.window.start()
+            if not self.window.hub.buses:
+                self._action_requested(ActionRequested("buses"))
             gc.freeze()
             gc.enable()
+
+    @on(ActionRequested)
+    def _action_requested(self, message: ActionRequested) -> None:
+        perform(self.window, message.action)
+        self.window.update_screen()
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual's one way out for a crash, in any widget or timer."""
+        logging.getLogger(__name__).error("the screen crashed", exc_info=error)
+        super()._handle_exception(error)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste):
@@ -96,8 +107,7 @@ class LeatApp(App[str], inherit_bindings=False):
                 await press(self.window, text if text.strip() else event.key, text)
             return
         if isinstance(event, events.AppFocus | events.AppBlur):
-            self.window.presence.focus_changed(isinstance(event, events.AppFocus))
-            self.window.redraw_panes()
+            self.window.terminal_focus_changed(isinstance(event, events.AppFocus))
         await super().on_event(event)
 
     def on_unmount(self) -> None:

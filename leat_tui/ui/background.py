@@ -1,5 +1,6 @@
 """Work that must not happen on the screen's thread. The threads are daemons, so quitting never waits."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -26,6 +27,7 @@ def _attempt(
     except (LeatError, OSError) as error:
         post(partial(failed, cause(error)))
     except Exception as error:  # A bug in one job must not stop the others, and must be seen.
+        logging.getLogger(__name__).exception("a background job failed")
         post(partial(failed, f"unexpected {type(error).__name__}: {cause(error)}"))
     else:
         if done:

@@ -1,15 +1,15 @@
 """The open buses, their workers, and what the whole window knows of them."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from leat_tui.desk.alerts import Alert, AlertDetector
+from leat_tui.desk.alerts import Alert, AlertDetector, run_alert_command
 from leat_tui.desk.reading import first_unread, read_through
 from leat_tui.desk.survey import Survey, Surveyor
-from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import conversation_of
 from leat_tui.store.index import Entry
@@ -17,16 +17,13 @@ from leat_tui.store.outbox import UNSETTLED
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 from leat_tui.sync.worker import Worker
-from leat_tui.ui.background import Failed, RunOnScreen, Serial
-
-if TYPE_CHECKING:
-    from leat_tui.ui.window import Window
+from leat_tui.ui.background import Failed, Latest, RunOnScreen, Serial
 
 # Under heavy traffic the timeline keeps up, and the counts follow this often, or less when they are slow to take.
 _SURVEY_GAP = 0.3
 
 
-@dataclass
+@dataclass(eq=False)
 class OpenBus:
     session: Session
     worker: Worker
@@ -43,14 +40,20 @@ class OpenBus:
 
 
 class Hub:
-    def __init__(self, setup: Setup, window: "Window", post: RunOnScreen) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        post: RunOnScreen,
+        on_change: Callable[[OpenBus], object],
+        on_survey: Callable[[list[Alert]], object],
+        on_notice: Failed,
+    ) -> None:
         self.setup, self.config, self.remembered = setup, setup.config, setup.remembered
-        self._window, self.post = window, post
+        self.post, self._on_change, self._on_survey, self._on_notice = post, on_change, on_survey, on_notice
         self.buses: dict[str, OpenBus] = {}
-        self.notices: list[tuple[float, str]] = []
         # Cursors, drafts and the outbox are written here, in order, because each write waits for the disk.
-        self.writer = Serial("writer", post, window.complain)
-        self._surveys = Serial("survey", post, window.complain)
+        self.writer = Serial("writer", post, on_notice)
+        self._surveys = Serial("survey", post, on_notice)
         self._stale: set[str] = set()
         self._surveying = self._started = False
         self._cost = self._rested_at = 0.0
@@ -97,6 +100,9 @@ class Hub:
         deadline = time.monotonic() + 0.2
         for bus in self.buses.values():
             bus.worker.stop(wait=max(0, deadline - time.monotonic()))
+        targets = [session.target for session in self.sessions]
+        if any(map(self.setup.has_reached, targets)):
+            self.setup.remember_last(targets)
 
     def _announce(self, bus: OpenBus) -> None:
         """On the worker's thread. However often it is called, one message waits for the screen."""
@@ -114,14 +120,10 @@ class Hub:
         if session.key not in self.buses or not self._started:
             return
         bus.unsent = session.outbox.having(*UNSETTLED)
-        ours_are_saved = not self.writer.busy and self._window.mode != "composer"
-        if ours_are_saved and (drafts := session.state.drafts(session.name)) != bus.drafts:
-            bus.drafts = drafts
-            self._window.drafts_changed(bus)
         while session.notices:
-            self._window.complain(f"{session.title}: {session.notices.pop(0)}")
+            self._on_notice(f"{session.title}: {session.notices.pop(0)}")
         self._stale.add(session.key)
-        self._window.bus_changed(session)
+        self._on_change(bus)
         self._survey_soon()
 
     def write(
@@ -146,8 +148,24 @@ class Hub:
         edit(self.remembered[name])
         self.writer.submit(partial(self.remembered.change, name, edit))
 
-    def note(self, text: str) -> None:
-        self.notices = [*self.notices[-199:], (clock.now(), text)]
+    def last_look(self) -> float | None:
+        from leat_tui.desk.digest import last_look
+
+        return min(filter(None, map(last_look, self.sessions)), default=None)
+
+    def note_look(self) -> None:
+        from leat_tui.desk.digest import note_look
+
+        for session in self.sessions:
+            self.writer.submit(partial(note_look, session))
+
+    def read_through(self, bus: OpenBus, conversation: str, n: int) -> None:
+        self.write(bus.session, partial(read_through, bus.session, conversation, n))
+
+    def run_alert_command(self, burst: list[Alert]) -> None:
+        if self.config.command:
+            work = partial(run_alert_command, self.config.command, burst, self.config.timeout)
+            Latest(self.post, self._on_notice).start([], work, lambda _: None)
 
     def clear_from_inbox(self, bus: OpenBus, item: int) -> None:
         """At once, and hidden from any survey that began before the writer had recorded it."""
@@ -179,7 +197,9 @@ class Hub:
         if self._stale and not self._surveying:
             self._surveying = True
             wait = self._rested_at - time.monotonic()
-            self._window.set_timer(wait, self._survey) if wait > 0.01 else self._survey()
+            timer = threading.Timer(max(0, wait), self.post, [self._survey])
+            timer.daemon = True
+            timer.start() if wait > 0.01 else self._survey()
 
     def _survey(self) -> None:
         buses, self._stale = [bus for key, bus in self.buses.items() if key in self._stale], set()
@@ -201,7 +221,7 @@ class Hub:
             return found
 
         def failed(words: str) -> None:
-            self._window.complain(words)
+            self._on_notice(words)
             self._surveyed([])
 
         self._surveys.submit(work, self._surveyed, failed)
@@ -214,5 +234,5 @@ class Hub:
             bus.survey = survey
             if bus.clearing:
                 self._stale.add(bus.session.key)
-        self._window.surveyed([alert for _, _, alerts in found for alert in alerts])
+        self._on_survey([alert for _, _, alerts in found for alert in alerts])
         self._survey_soon()

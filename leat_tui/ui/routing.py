@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 from leat_tui.errors import LeatError
+from leat_tui.ui.dispatch import perform
 from leat_tui.ui.window import Window
 
 _TYPE_AHEAD = 0.5
@@ -16,61 +17,64 @@ _TYPE_AHEAD = 0.5
 
 async def press(window: Window, key: str, text: str) -> None:
     """`text` is what the key would type. A paste has text and no key."""
-    keys, composer = window.keys, window.composer
     window.presence.touch()
-    await composer.ready()
-    if window.status.remark:
-        window.tell("")
+    await window.composer.ready()
+    window.remark = ""
+    try:
+        await _route(window, key, text)
+    except LeatError as error:
+        window.complain(str(error))
+    window.update_screen()
+
+
+async def _route(window: Window, key: str, text: str) -> None:
+    keys = window.keys
     # A plain character is text wherever text is being typed.
     typing = window.mode in ("composer", "search") or window.dialog.is_open
     anywhere = None if text and typing else keys.action("anywhere", key)
-    try:
-        if anywhere:
-            window.dialog.cancel()
-            window.act(anywhere)
-        elif window.dialog.is_open:
-            window.dialog.press(key, text)
-        elif window.mode == "search":
-            from leat_tui.ui.actions.finding import search_key
+    if anywhere:
+        window.dialog.cancel()
+        perform(window, anywhere)
+    elif window.dialog.is_open:
+        window.dialog.press(key, text)
+    elif window.mode == "search":
+        from leat_tui.ui.actions.finding import search_key
 
-            search_key(window, key, text)
-        elif window.mode == "composer":
-            await _in_composer(window, key, text)
-        elif not key:
-            _paste_outside(window, text)
-        elif action := keys.action("view", key):
-            await _first_content(window)
-            window.act(action)
-        elif key in "123456789" and window.panes.current.view.kind == "inbox":
-            from leat_tui.ui.actions.writing import numbered_reply
+        search_key(window, key, text)
+    elif window.mode == "composer":
+        await _in_composer(window, key, text)
+    elif not key:
+        _paste_outside(window, text)
+    elif action := keys.action("view", key):
+        await _first_content(window)
+        perform(window, action)
+    elif key in "123456789" and window.page.is_queue:
+        from leat_tui.ui.actions.writing import numbered_reply
 
-            numbered_reply(window, int(key))
-    except LeatError as error:
-        window.complain(str(error))
+        numbered_reply(window, int(key))
 
 
 async def _first_content(window: Window) -> None:
     """A key typed straight after opening a view is meant for its content, if that comes quickly."""
-    page = window.panes.current.page
+    page = window.page
     if page.job.busy:
         with suppress(TimeoutError):
             await asyncio.wait_for(page.loaded.wait(), page.opened_at + _TYPE_AHEAD - time.monotonic())
 
 
 async def _in_composer(window: Window, key: str, text: str) -> None:
-    composer = window.composer
     if text:
-        composer.type(text)
+        window.type(text)
     elif action := window.keys.action("composer", key):
-        window.act(action)
+        perform(window, action)
     elif key in ("pageup", "pagedown"):
-        window.act("page_up" if key == "pageup" else "page_down")
+        perform(window, "page_up" if key == "pageup" else "page_down")
     else:
-        await (await composer.ready()).press(key)
-        composer.edited()
+        await (await window.composer.ready()).press(key)
+        window.text_edited()
 
 
 def _paste_outside(window: Window, text: str) -> None:
     from leat_tui.ui.actions.writing import compose
 
-    compose(window, then=lambda: window.composer.type(text))
+    compose(window, then=lambda: window.type(text))

@@ -1,12 +1,20 @@
 """A theme of ours as one of Textual's, for the few stock widgets that we use."""
 
+from typing import Any
+
+from textual.app import App
 from textual.theme import BUILTIN_THEMES
 from textual.theme import Theme as TextualTheme
 
 from leat_tui.settings.themes import Theme
 
 
-def textual_theme(theme: Theme) -> TextualTheme:
+def use_theme(app: App[Any], theme: Theme) -> None:
+    app.register_theme(converted := _textual_theme(theme))
+    app.theme = converted.name
+
+
+def _textual_theme(theme: Theme) -> TextualTheme:
     colours = {name: value if value.startswith("#") else f"ansi_{value}" for name, value in theme.colours.items()}
     ansi = any(not value.startswith("#") for value in [*theme.colours.values(), *theme.authors])
     return TextualTheme(

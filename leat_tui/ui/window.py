@@ -1,300 +1,400 @@
-"""The one screen: it holds the widgets together, and passes keys to the right one."""
+"""The one screen. It hands each widget what it shows, and answers the messages that they post."""
 
 import os
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from typing import Literal
 
+from textual import on
 from textual.app import ComposeResult
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 
 from leat_tui.desk.alerts import Alert
-from leat_tui.desk.views import Link
-from leat_tui.errors import LeatError, cause
+from leat_tui.desk.views import ALL, Link, View
+from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe
 from leat_tui.settings.keymap import build_keymap
-from leat_tui.settings.themes import builtin_dark, load_theme
-from leat_tui.store.index import Entry
+from leat_tui.settings.themes import Theme, builtin_dark, load_theme
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
-from leat_tui.ui.alerts import Alerts
-from leat_tui.ui.content.letter import Letter, letter_in, reply_to
-from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.alerts import Announcer
+from leat_tui.ui.background import RunOnScreen
+from leat_tui.ui.content import address, status
+from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.letter import Letter
+from leat_tui.ui.content.sidebar import Fold, Listing
+from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
+from leat_tui.ui.preferences import Preferences
 from leat_tui.ui.presence import Presence
+from leat_tui.ui.read_tracker import ReadTracker
+from leat_tui.ui.saved_layout import layout_name, layout_setting, restore_layout
+from leat_tui.ui.theming import use_theme
+from leat_tui.ui.views.page import Page, PageInputs
+from leat_tui.ui.views.table import listed_views, make_page, page_class
+from leat_tui.ui.views.timeline_page import TimelinePage
+from leat_tui.ui.widgets.address import AddressText
 from leat_tui.ui.widgets.composer import Composer
 from leat_tui.ui.widgets.dialog import Dialog
 from leat_tui.ui.widgets.drawn import Drawn
-from leat_tui.ui.widgets.panes import Panes
+from leat_tui.ui.widgets.messages import Changed, Clicked, CopyRequested, DrawingFailed
+from leat_tui.ui.widgets.pane import Pane, PaneHeader
+from leat_tui.ui.widgets.panes import Arrangement, Panes
 from leat_tui.ui.widgets.sidebar import Sidebar
-from leat_tui.ui.widgets.status import StatusBar
+from leat_tui.ui.widgets.status import StatusBar, StatusText
 
-if TYPE_CHECKING:
-    from leat_tui.ui.app import LeatApp
-
+# Where the keys go, when no dialog is open.
 Mode = Literal["view", "sidebar", "composer", "search"]
+
+_REMARK_SECONDS = 3
+_SAVE_DRAFT_AFTER = 0.3
 
 
 class Window(Screen[None]):
+    """`update_screen` runs after every key, message and finished job, so nothing else needs to redraw."""
+
     AUTO_FOCUS = ""
 
-    def __init__(self, app: "LeatApp", setup: Setup, sessions: list[Session], names: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        sessions: list[Session],
+        names: tuple[str, ...],
+        post: RunOnScreen,
+        to_terminal: Callable[[str], object],
+    ) -> None:
         super().__init__()
-        self.leat, self.names = app, names
+        self.setup, self.names, self.post = setup, names, post
         self.mode: Mode = "view"
         self.started = False
+        self.remark = ""
+        self.search_field = Field()
+        self.notices: list[tuple[float, str]] = []
         # Each undoes one "done" or "snooze": (bus, item, what it was).
         self.undoable: list[tuple[OpenBus, int, str]] = []
-        self.hub = Hub(setup, self, app.post)
-        actions, problems = build_keymap(setup.config.keys, setup.home)
-        self.keys = Keys(actions)
-        setup.notices += problems
-        try:
-            name = "terminal" if "NO_COLOR" in os.environ else self.setting("theme")
-            self.palette = Palette(load_theme(setup.home, name))
-        except LeatError as error:
-            setup.notices.append(str(error))
-            self.palette = Palette(builtin_dark(setup.home))
-        for session in sessions:
-            self.hub.open(session)
-        self.presence, self.alerts = Presence(self), Alerts(self)
-        self.panes = Panes(self, setup.remembered["layouts"].get(self._layout_name, {}))
-        self.sidebar, self.composer, self.status, self.dialog = (
-            Sidebar(self),
-            Composer(self),
-            StatusBar(self),
-            Dialog(self),
-        )
-        self._aimed_for: object = None
+        self._saving: Timer | None = None
+        self._countdown: Timer | None = None
         self._waking: float | None = None
 
+        self.hub = Hub(setup, post, self._bus_changed, self._surveyed, self.complain)
+        for session in sessions:
+            self.hub.open(session)
+        actions, problems = build_keymap(setup.config.keys, setup.home)
+        setup.notices += problems
+        self.keys = Keys(actions)
+        self.preferences = Preferences(setup, self.hub.remember)
+        self.presence = Presence(self.hub.note_look)
+        self.reads = ReadTracker(self.hub.read_through)
+        self.drafting = Drafting(self.hub, self.complain)
+        self.announcer = Announcer(
+            setup.config, self.preferences, self.presence, self.toast, to_terminal, self.set_timer
+        )
+        self.inputs = PageInputs(self.hub.buses, self.keys, post, self.notices, self.preferences.utc)
+        self.listing = Listing(self.hub.buses, setup.remembered)
+
+        self.palette = palette = Palette(self._first_theme())
+        self.panes = Panes(palette, self._first_arrangement())
+        self.sidebar = Sidebar(palette, self.listing.rows)
+        self.composer = Composer(palette, self.keys)
+        self.status = StatusBar(palette, self.keys)
+        self.dialog = Dialog(palette)
+
+    def _first_theme(self) -> Theme:
+        try:
+            return load_theme(
+                self.setup.home, "terminal" if "NO_COLOR" in os.environ else self.preferences.get("theme")
+            )
+        except LeatError as error:
+            self.setup.notices.append(str(error))
+            return builtin_dark(self.setup.home)
+
+    def _first_arrangement(self) -> Arrangement:
+        if saved := self.setup.remembered["layouts"].get(layout_name(self.hub.sessions)):
+            if restored := restore_layout(saved, self.inputs, self.reads):
+                return restored
+            self.setup.notices.append("the saved layout could not be read, so it starts afresh")
+        return Arrangement({0: make_page(ALL, self.inputs)})
+
     def compose(self) -> ComposeResult:
-        self.sidebar.fit_to(self.app.size.width)
-        for pane in self.panes.order:
-            # A worker's answer would have nowhere to go yet, so the other views wait for `start`.
-            if pane.view.kind in ("all", "conversation", "lane"):
-                pane.page.update()
+        # A worker's answer would have nowhere to go yet, so the slower views wait for `start`.
+        for page in self.panes.pages:
+            if page.in_first_frame:
+                page.load()
         # Drawn for the space that they are about to get, so that the very first frame has the messages.
         columns, rows = self.app.size
+        self.sidebar.show(columns, has_cursor=False)
         self.panes.arrange_panes(Box(0, 0, columns - self.sidebar.columns, rows - 3))
-        self.sidebar.rebuild()
+        self.update_screen()
         yield self.status
         yield Widget(self.sidebar, Widget(self.panes, self.composer, id="column"), id="row")
         yield self.dialog
-
-    def setting(self, name: str) -> str:
-        """A choice made on screen holds until that setting is changed in config.toml."""
-        configured, chosen = getattr(self.hub.config, name), self.hub.remembered["look"].get(name)
-        return str(chosen[0] if isinstance(chosen, list) and chosen[1:] == [configured] else configured)
-
-    def choose_setting(self, name: str, value: str) -> None:
-        self.hub.remember("look", lambda look: look.update({name: [value, getattr(self.hub.config, name)]}))
-
-    @property
-    def utc(self) -> bool:
-        return self.setting("time") == "utc"
-
-    @property
-    def roomy(self) -> bool:
-        return self.setting("density") == "roomy"
-
-    @property
-    def is_watched(self) -> bool:
-        return self.presence.focused and not self.dialog.is_open
-
-    @property
-    def current_bus(self) -> OpenBus | None:
-        buses = self.hub.buses
-        letter = self.composer.letter
-        return buses.get(self.panes.current.view.bus) or (letter and letter.bus) or next(iter(buses.values()), None)
-
-    @property
-    def _layout_name(self) -> str:
-        return " ".join(sorted(f"{session.key}:{session.name}" for session in self.hub.sessions))
 
     async def start(self) -> None:
         """What can wait until the first screen has been painted."""
         self.started = True
         self.hub.start()
-        for pane in self.panes.order:
-            pane.page.update()
-        self.navigated()
-        self.presence.arrive()
-        while self.hub.setup.notices:
-            self.complain(self.hub.setup.notices.pop(0))
-        if not self.hub.buses:
-            self.act("buses")
+        for page in self.panes.pages:
+            page.load()
+        self.presence.arrive(self.hub.last_look())
+        while self.setup.notices:
+            self.complain(self.setup.notices.pop(0))
         self.set_interval(clock.MINUTE, self._each_minute)
         await self.composer.ready()
+        self.update_screen()
 
     def _each_minute(self) -> None:
         """Ages and expiries move on, and a crash should not lose the layout."""
-        for pane in self.panes.order:
-            pane.page.update()
-        self.redraw_panes()
-        self.save_layout()
+        for page in self.panes.pages:
+            page.load()
+        self._save_layout()
+        self.update_screen()
 
-    def save_layout(self) -> None:
-        name, setting = self._layout_name, self.panes.as_setting()
-        if name and self.hub.remembered["layouts"].get(name) != setting:
+    def _save_layout(self) -> None:
+        name, setting = layout_name(self.hub.sessions), layout_setting(self.panes, self.reads)
+        if name and self.setup.remembered["layouts"].get(name) != setting:
             self.hub.remember("layouts", lambda layouts: layouts.update({name: setting}))
 
     def finish(self) -> None:
-        self.composer.save()
-        self.save_layout()
+        self.drafting.save()
+        self._save_layout()
         if self.started:
-            self.presence.note_look()
+            self.hub.note_look()
         self.hub.stop()
-        setup, targets = self.hub.setup, [session.target for session in self.hub.sessions]
-        if any(map(setup.has_reached, targets)):
-            setup.remember_last(targets)
 
+    # Data goes down.
+
+    def update_screen(self) -> None:
+        """Bring every widget up to date. One whose content is unchanged costs next to nothing."""
+        inputs = self.inputs
+        inputs.utc, inputs.roomy, inputs.last_look = self.preferences.utc, self.preferences.roomy, self.presence.since
+        for widget in self._drawn():
+            widget.is_covered = self.dialog.is_open
+            widget.use_palette(self.palette)
+        for update in (self._update_panes, self._update_composer, self._update_sidebar, self._update_status):
+            try:
+                update()
+            except LeatError as error:
+                self.complain(str(error))
+        self.dialog.show(self.app.size)
+
+    def _drawn(self) -> list[Drawn]:
+        return [*self.panes.order, self.sidebar, self.composer.address, self.status, self.dialog]
+
+    def _update_panes(self) -> None:
+        order = self.panes.order
+        displayed = [pane for pane in order if pane.display]
+        for pane in displayed:
+            pane.lay_out_page()
+            if self.started and isinstance(pane.page, TimelinePage):
+                pane.page.keep_histogram()
+        if self.started and self.presence.focused and not self.dialog.is_open:
+            self.reads.see(pane.page for pane in displayed)
+        for pane in displayed:
+            place = f"{order.index(pane) + 1}/{len(order)}" if self.panes.hidden else ""
+            pane.show(PaneHeader(pane is self.panes.current, self.reads.held_back(pane.page), place))
+
+    def _update_composer(self) -> None:
+        page, typing = self.page, self.mode == "composer"
+        if self.started and not typing:  # The aim never changes under the user's fingers.
+            self.drafting.follow(page)
+        letter = self.drafting.letter
+        offers_replies = letter and page.is_queue and self.mode == "view"
+        replies = address.numbered_replies(self.setup.config.replies) if offers_replies else ""
+        self.composer.show(letter.text if letter else "", replies)
+        route = address.route(letter, name_bus=len(self.hub.buses) > 1) if letter else address.nobody(self.current_bus)
+        replying = address.replying(letter) if letter and not page.is_queue else []
+        hints = address.QUEUE_HINTS if page.is_queue and letter else address.READING_HINTS
+        text = AddressText(route, replying, address.TYPING_HINTS if typing else hints, active=typing)
+        self.composer.address.show(self.search_field if self.mode == "search" else text)
+
+    def _update_sidebar(self) -> None:
+        self.listing.update(listed_views(self.inputs), self.page.view)
+        self.sidebar.show(self.app.size.width, has_cursor=self.mode == "sidebar")
+
+    def _update_status(self) -> None:
+        buses, bus, quiet = self.hub.buses.values(), self.current_bus, self.preferences.do_not_disturb
+        facts = status.facts(bus, buses, self.keys, utc=self.inputs.utc, do_not_disturb=quiet) if bus else []
+        offer = status.offer(self.presence.absence, self.keys)
+        self.status.show(StatusText(facts, list(status.banners(buses, self.keys)), self.remark, offer))
+        retrying = any(one.worker.status.failure for one in buses)
+        if retrying and self.started and not self._countdown:
+            self._countdown = self.set_interval(1, self.update_screen)
+        elif self._countdown and not retrying:
+            self._countdown.stop()
+            self._countdown = None
+
+    # Messages come up.
+
+    @on(Changed)
     def on_resize(self) -> None:
-        self.sidebar.fit_to(self.size.width)
-        self.dialog.redraw()
+        self.update_screen()
 
-    def bus_changed(self, session: Session) -> None:
-        for pane in self.panes.order:
-            if pane.view.bus in ("", session.key) and isinstance(pane.page, TimelinePage):
-                pane.page.update()
-                pane.redraw()
-        self.status.redraw()
+    @on(Clicked)
+    def _clicked(self) -> None:
+        self.presence.touch()
+        self.dialog.cancel()
+        self.update_screen()
 
-    def surveyed(self, alerts: list[Alert]) -> None:
-        for pane in self.panes.order:
-            if pane.view.kind == "inbox" or not pane.timeline:
-                pane.page.update()
-        self.redraw_panes()
-        self.sidebar.rebuild()
-        self.status.redraw()
-        self.aim()
+    @on(Pane.Pressed)
+    def _pane_pressed(self, message: Pane.Pressed) -> None:
+        self.panes.choose(message.pane)
+        self.set_mode("view")
+        self.update_screen()
+
+    @on(Pane.Moved)
+    def _pane_moved(self, message: Pane.Moved) -> None:
+        self.reads.moved(message.page)
+        self.update_screen()
+
+    @on(Pane.JumpRequested)
+    def _jump_requested(self, message: Pane.JumpRequested) -> None:
+        self.jump(message.page, message.moment)
+        self.update_screen()
+
+    @on(Sidebar.Chosen)
+    def _sidebar_chosen(self) -> None:
+        self.open_sidebar_row()
+        self.update_screen()
+
+    @on(CopyRequested)
+    def _copy_requested(self, message: CopyRequested) -> None:
+        self.copy(message.text)
+        self.update_screen()
+
+    @on(DrawingFailed)
+    def _drawing_failed(self, message: DrawingFailed) -> None:
+        self.complain(message.words)
+
+    def terminal_focus_changed(self, focused: bool) -> None:
+        self.presence.focus_changed(focused)
+        if not focused:
+            self.reads.unattended(*self.panes.pages)
+        self.update_screen()
+
+    def _bus_changed(self, bus: OpenBus) -> None:
+        if self.mode != "composer":
+            self.drafting.take_other_windows_drafts(bus)
+        for page in self.panes.pages:
+            if bus in page.buses:
+                page.records_changed()
+
+    def _surveyed(self, alerts: list[Alert]) -> None:
+        for page in self.panes.pages:
+            page.counts_changed()
         self.dialog.refill()
-        self.alerts.add(alerts)
-        waking = min(filter(None, (bus.survey.waking for bus in self.hub.buses.values())), default=None)
+        buses = self.hub.buses.values()
+        self.announcer.count_inbox(sum(len(bus.survey.inbox) for bus in buses))
+        self.announcer.add(alerts, self.hub.run_alert_command)
+        waking = min(filter(None, (bus.survey.waking for bus in buses)), default=None)
         if waking and waking != self._waking:
             self.set_timer(max(0.1, waking - clock.now() + 0.1), self.hub.survey_all)
         self._waking = waking
 
-    def redraw_panes(self) -> None:
-        for pane in self.panes.order:
-            if pane.display:
-                pane.redraw()
+    # What actions call.
 
-    def repaint(self) -> None:
-        for widget in self.query(Drawn):
-            widget.redraw(everything=True)
+    @property
+    def page(self) -> Page:
+        """The page in the focused pane."""
+        return self.panes.current.page
 
-    def go(self, link: Link, *, looking: bool = False, terms: tuple[str, ...] = ()) -> None:
-        """Open a view in the focused pane. Only `looking`, or at a record, it moves no cursor."""
-        pane, view = self.panes.current, link.view
-        if view.kind in ("digest", "graph") and not view.subject:
-            since = self.presence.since if view.kind == "digest" else None
-            view = view._replace(subject=str(int(since or clock.now() - clock.DAY)))
-        if view.kind in ("digest", "inbox"):
-            self.status.offer = ""
-        page = pane.open(view, instead=view == pane.view and not (link.record_id or looking))
-        if isinstance(page, TimelinePage):
-            page.terms = terms or page.terms
-            pane.fit_page()
-            if link.record_id or looking:
-                page.consumes = False
-                page.restore({"bus": view.bus, "id": link.record_id, "select": True} if link.record_id else {})
-            elif view.kind == "conversation":
-                page.open_at_unread()
+    @property
+    def current_bus(self) -> OpenBus | None:
+        buses, letter = self.hub.buses, self.drafting.letter
+        return buses.get(self.page.view.bus) or (letter and letter.bus) or next(iter(buses.values()), None)
+
+    def open_view(self, view: View, *, instead: bool = False) -> Page:
+        """In the focused pane. `instead` leaves no step to go back to, as when a search is being typed."""
+        page = make_page(view, self.inputs)
+        self.panes.current.open(page, instead=instead)
+        return page
+
+    def go(self, link: Link, *, preview: bool = False) -> Page:
+        """Open a view and give it the keys. A preview, or a jump to a record, marks nothing as read."""
+        view, preview = page_class(link.view).completed(link.view, self.inputs), preview or bool(link.record_id)
+        page = self.open_view(view, instead=view == self.page.view and not preview)
+        if page.catches_up:
+            self.presence.absence = 0
+        if preview:
+            self.reads.jumped(page)
+        if isinstance(page, TimelinePage) and link.record_id:
+            page.select_record(link.record_id)
+        elif isinstance(page, TimelinePage) and not preview:
+            page.open_at_start()
         self.set_mode("view")
-        self.reaim()
-        self.navigated()
+        return page
 
-    def show_entry(self, session: Session, entry: Entry) -> None:
-        pane = self.panes.current
-        if (timeline := pane.timeline) and (key := timeline.feed.key_of(session, entry)):
-            timeline.go_to(key, select=True, lines_above=timeline.height // 3)
-            pane.redraw()
+    def retrace(self, direction: int) -> None:
+        if self.panes.current.retrace(direction):
+            self.reads.unattended(self.page)
 
-    def navigated(self) -> None:
-        self.redraw_panes()
-        self.aim()
-        self.sidebar.rebuild()
-        self.status.redraw()
+    def jump(self, page: TimelinePage, moment: float) -> None:
+        self.reads.jumped(page)
+        page.select_time(moment)
 
-    def aim(self) -> None:
-        """Point the composer at the focused pane. It never changes its aim while the user is typing."""
-        pane = self.panes.current
-        view, timeline = pane.view, pane.timeline
-        item = timeline.current if timeline and view.kind in ("inbox", "thread") else None
-        subject = None if timeline else getattr(pane.page.body, "value", None)
-        wanted = (pane, view, item and item.entry.fingerprint, subject if view.kind == "board" else None)
-        if self.mode != "composer" and wanted != self._aimed_for:
-            self._aimed_for, letter = wanted, None
-            self.composer.save()
-            lane = subject.view if view.kind == "board" and isinstance(subject, Link) else view
-            if item and not item.outgoing:
-                letter = reply_to(self.hub.buses[item.session.key], item.entry, adopt=False)
-            elif view.kind == "conversation":
-                letter = letter_in(self.hub.buses[view.bus], view.subject)
-            elif lane.kind == "lane" and lane.subject not in (bus := self.hub.buses[lane.bus]).session.names:
-                letter = Letter(bus, bus.session.name, (lane.subject,)).resumed()
-            self.composer.hold(letter)
-        self.composer.address.redraw()
-
-    def reaim(self) -> None:
-        self._aimed_for = None
-        self.aim()
-
-    def drafts_changed(self, bus: OpenBus) -> None:
-        """Another window has changed them. Ours may even have been sent, so it is dropped unsaved."""
-        if self.composer.letter and self.composer.letter.bus is bus:
-            self.composer.letter = None
-            self.reaim()
+    def open_sidebar_row(self) -> None:
+        if isinstance(value := self.listing.rows.value, Fold):
+            self.listing.toggle(value)
+        elif value:
+            self.go(Link(value))
 
     def set_mode(self, mode: Mode) -> None:
         if mode != self.mode:
             was_writing, self.mode = self.mode == "composer", mode
             self.set_focus(self.composer.editor if mode == "composer" else None)
-            self.sidebar.fit_to(self.size.width)
-            self.sidebar.redraw()
-            self.composer.save()
-            self.composer.show()
+            self.drafting.save()
             # A reply or a forward that was left empty must not keep the composer pointed elsewhere.
-            if was_writing and not (self.composer.letter and self.composer.letter.as_saved()):
-                self.reaim()
+            if was_writing and not (self.drafting.letter and self.drafting.letter.as_saved()):
+                self.drafting.forget_aim()
 
     def write(self, letter: Letter) -> None:
-        self.composer.hold(letter)
+        self.drafting.hold(letter)
         self.set_mode("composer")
 
-    def clicked_outside_dialog(self) -> bool:
-        """A click beside an open dialog closes it, and does nothing else."""
-        self.presence.touch()
-        was_open = self.dialog.is_open
-        self.dialog.cancel()
-        return not was_open
+    def type(self, text: str) -> None:
+        """Into the composer, at its cursor."""
+        self._update_composer()
+        self.composer.type(text)
+        self.text_edited()
 
-    def act(self, action: str) -> None:
-        from leat_tui.ui.actions import perform
+    def text_edited(self) -> None:
+        if self.drafting.letter and self.composer.editor:
+            self.drafting.letter.text = self.composer.editor.text
+            self._saving = self._saving or self.set_timer(_SAVE_DRAFT_AFTER, self._save_draft)
 
-        try:
-            perform(self, action)
-        except (LeatError, OSError) as error:
-            self.complain(cause(error))
+    def _save_draft(self) -> None:
+        self._saving = None
+        self.drafting.save()
+
+    def use_theme(self, theme: Theme) -> None:
+        self.palette = Palette(theme)
+        use_theme(self.app, theme)
 
     def tell(self, remark: str) -> None:
-        self.status.tell(remark)
+        """In the status line, for a moment or until the next key."""
+
+        def expire() -> None:
+            if self.remark is remark:
+                self.remark = ""
+                self.update_screen()
+
+        self.remark = remark
+        self.set_timer(_REMARK_SECONDS, expire)
 
     def complain(self, words: str) -> None:
-        if not self.hub.notices or self.hub.notices[-1][1] != words or clock.now() - self.hub.notices[-1][0] > 5:
+        notices = self.notices
+        if not notices or notices[-1][1] != words or clock.now() - notices[-1][0] > 5:
             self.toast(safe(words[:600]), "", "error")
-        self.hub.note(words)
+        notices[:] = [*notices[-199:], (clock.now(), words)]
 
-    def toast(self, text: str, title: str, severity: Literal["information", "warning", "error"]) -> None:
+    def toast(self, text: str, title: str, severity: SeverityLevel) -> None:
         self.app.notify(text, title=title, severity=severity, timeout=8, markup=False)
 
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
         self.tell("Copied.")
-
-    def to_terminal(self, sequence: str) -> None:
-        self.leat.to_terminal(sequence)

@@ -68,7 +68,8 @@ class Screen:
             window = self.window
             panes = [pane for pane in window.panes.order if pane.display]
             laying_out = window._layout_required or any(pane.box[2:] != pane.size for pane in panes)
-            return laying_out or window.hub.busy or any(pane.page.busy for pane in window.panes.order)
+            talking = any(node.message_queue_size for node in (self.app, *window.walk_children(with_self=True)))
+            return laying_out or talking or window.hub.busy or any(pane.page.busy for pane in window.panes.order)
 
         while True:
             handled = asyncio.Event()

@@ -108,4 +108,4 @@ async def test_damage_in_the_ledger_is_reported_and_set_aside_at_the_next_start(
         await screen.sees("malformed")
     async with opened(bus) as screen:
         await screen.sees("two")
-        assert "set aside" in screen.window.hub.notices[0][1]
+        assert "set aside" in screen.window.notices[0][1]

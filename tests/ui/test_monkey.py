@@ -21,4 +21,4 @@ async def test_random_keys_and_sizes_break_nothing(seed, tmp_path):
             if chance.random() < 0.3:
                 await screen.pilot.resize_terminal(chance.randrange(20, 160), chance.randrange(8, 50))
             assert screen.app.is_running
-        assert [words for _, words in screen.window.hub.notices if "unexpected" in words] == []
+        assert [words for _, words in screen.window.notices if "unexpected" in words] == []

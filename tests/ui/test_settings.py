@@ -5,7 +5,7 @@ import pytest
 from leat_tui.settings.home import Home
 from leat_tui.settings.keymap import ACTIONS, build_keymap, key_reference
 from leat_tui.settings.themes import load_themes
-from leat_tui.ui.actions import function_for
+from leat_tui.ui.dispatch import function_for
 from tests.support.screen import SMALL, opened
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +32,7 @@ def test_every_theme_is_readable_on_each_of_its_backgrounds():
 
 
 def test_every_action_exists_no_key_is_used_twice_and_the_docs_agree():
-    assert all(callable(function_for(action.id)) for action in ACTIONS)
+    assert all(callable(function_for(action)) for action in ACTIONS)
     keys = [(action.scope, key) for action in ACTIONS for key in action.keys]
     assert len(keys) == len(set(keys))
     assert (ROOT / "docs/keys.md").read_text() == key_reference() + "\n"
@@ -86,7 +86,7 @@ async def test_a_bad_theme_is_named_and_the_app_carries_on(bus, agents, home):
     (home / "config.toml").write_text('theme = "bad"\n')
     agents.say("lead", "operator", "still here")
     async with opened(bus) as screen:
-        assert "bad.toml: text is '#12345'" in screen.window.hub.notices[0][1] and "still here" in screen.pane
+        assert "bad.toml: text is '#12345'" in screen.window.notices[0][1] and "still here" in screen.pane
 
 
 async def test_no_color_loses_no_meaning(bus, agents, monkeypatch):
@@ -122,7 +122,7 @@ async def test_the_screens_memory_from_version_1_opens_whole(home):
             ("conversation", "#ops"),
             ("search", "from:lead deploy"),
         ]
-        assert window.palette.theme.name == "ember" and window.roomy and window.hub.notices == []
+        assert window.palette.theme.name == "ember" and window.preferences.roomy and window.notices == []
         await screen.sees("/deploys", "do not disturb")
         ops = window.panes.order[1].view.key
         assert window.hub.remembered["pinned"] == window.hub.remembered["muted"] == [ops]

@@ -12,6 +12,7 @@ from leat_tui.sync.session import Session
 from leat_tui.ui.actions.choosing import prompt
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.rows import Row, heading
+from leat_tui.ui.views.table import make_page
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
@@ -21,13 +22,13 @@ def _row(title: str, detail: str, action: Callable[[], object]) -> Row:
 
 
 def buses(window: Window) -> None:
-    hub, setup = window.hub, window.hub.setup
+    hub, setup = window.hub, window.setup
     rows = [
         _row("Open a bus", "a path, a git URL or github:OWNER/REPO", partial(_ask_where, window)),
         _row("Create a bus", "a new leat bus in a folder", partial(_ask_new, window)),
     ]
     if not hub.buses:
-        rows.append(_row("Try the demo", "a scripted team on a temporary bus", lambda: window.leat.exit("demo")))
+        rows.append(_row("Try the demo", "a scripted team on a temporary bus", lambda: window.app.exit("demo")))
     saved = setup.remembered["buses"]
     if hub.buses:
         rows += [Row([]), heading("OPEN")]
@@ -64,14 +65,14 @@ def _ask_new(window: Window) -> None:
     def chosen(where: str) -> None:
         if not where:
             raise LeatError("give the path of a new or empty folder")
-        job = Latest(window.hub.post, window.complain)
-        job.start([], partial(create_bus, window.hub.setup, where, "leat", window.names), partial(_add, window))
+        job = Latest(window.post, window.complain)
+        job.start([], partial(create_bus, window.setup, where, "leat", window.names), partial(_add, window))
 
     prompt(window, "Create a bus", chosen, "a new or empty folder, such as ~/team-bus.git")
 
 
 def _open(window: Window, where: str) -> None:
-    setup = window.hub.setup
+    setup = window.setup
     _add(window, setup.target(where, () if where in setup.remembered["buses"] else window.names))
 
 
@@ -84,10 +85,10 @@ def _add(window: Window, target: Target) -> None:
 
 
 def _close(window: Window, session: Session) -> None:
-    window.composer.hold(None)
+    window.drafting.hold(None)
     for pane in window.panes.order:
         if pane.view.bus == session.key:
-            pane.open(ALL, instead=True)
+            pane.open(make_page(ALL, window.inputs), instead=True)
     window.hub.close(session.key)
     window.undoable.clear()
     _changed(window)
@@ -97,20 +98,19 @@ def _close(window: Window, session: Session) -> None:
 
 def _changed(window: Window) -> None:
     for pane in window.panes.order:
-        pane.open(pane.view, instead=True) if not pane.view.bus else None
+        if not pane.view.bus:
+            pane.open(make_page(pane.view, window.inputs), instead=True)
     window.hub.survey_all()
-    window.reaim()
-    window.navigated()
+    window.drafting.forget_aim()
 
 
 def _ask_title(window: Window, session: Session) -> None:
     def named(title: str) -> None:
         def as_names(names: str) -> None:
-            setup = window.hub.setup
+            setup = window.setup
             target = setup.target(str(session.target.as_setting()["bus"]), tuple(map(str.strip, names.split(","))))
             setup.save_bus(title, session.target._replace(names=target.names))
             session.title = title
-            window.navigated()
             window.tell(f"Saved. `leat-tui {title}` opens it as {', '.join(target.names)}.")
 
         prompt(window, f"The name I use on {title}", as_names, text=", ".join(session.names))
@@ -119,5 +119,5 @@ def _ask_title(window: Window, session: Session) -> None:
 
 
 def _forget(window: Window, title: str) -> None:
-    window.hub.setup.forget_bus(title)
+    window.setup.forget_bus(title)
     buses(window)

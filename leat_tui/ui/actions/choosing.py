@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.views import View
 from leat_tui.errors import LeatError
-from leat_tui.render.lines import Line, plain, wrap
+from leat_tui.render.lines import Line
 from leat_tui.render.safe import safe
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.content.rows import Row
+from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
@@ -50,37 +51,28 @@ def prompt(window: Window, title: str, chosen: Callable[[str], object], placehol
     window.dialog.ask(question)
 
 
-def read(window: Window, title: str, paragraphs: Callable[[], Sequence[Line]], copied: str = "") -> None:
-    """Show text of any length. It is made and wrapped on a worker."""
-    dialog, width = window.dialog, window.dialog.text_width(large=True) - 1
-    rows = [Row([("…", "muted")])]
-    question = Question(title, lambda _: rows, typed=None, hint="↑↓ scroll · y copies · Esc closes", large=True)
-    question.keys["y"] = lambda _: window.copy(copied or "\n".join(plain(row.line) for row in rows))
+def read(
+    window: Window, title: str, paragraphs: Callable[[], Sequence[Line]], copied: Callable[[], str] | None = None
+) -> None:
+    """Show text of any length. It is made on a worker. `y` copies it, or else what `copied` gives."""
+    question = Question(title, typed=None, hint="↑↓ scroll · y copies · Esc closes", large=True)
 
-    def show(found: list[Row]) -> None:
-        rows[:] = found
-        if dialog.question is question:
-            dialog.refill()
+    def show(reader: Reader) -> None:
+        question.reader = reader
+        question.keys["y"] = lambda _: window.copy(copied() if copied else reader.text.removesuffix("\n"))
 
-    dialog.ask(question)
-    job = Latest(window.hub.post, lambda words: show(list(map(Row, wrap([(safe(words), "error")], width)))))
-    job.start([], lambda: [Row(line) for one in paragraphs() for line in wrap(one, width)], show)
+    question.reader = Reader([[("…", "muted")]])
+    window.dialog.ask(question)
+    job = Latest(window.post, lambda words: show(Reader([[(safe(words), "error")]])))
+    job.start([], lambda: Reader(paragraphs()), show)
 
 
 def view_meant(window: Window) -> View:
     value = window.sidebar.rows.value
-    return value if window.mode == "sidebar" and isinstance(value, View) else window.panes.current.view
+    return value if window.mode == "sidebar" and isinstance(value, View) else window.page.view
 
 
-def selected(window: Window) -> FeedItem:
-    timeline = window.panes.current.timeline
-    item = timeline.current if timeline else None
-    if item is None:
+def timeline_page(window: Window) -> TimelinePage:
+    if not isinstance(page := window.page, TimelinePage):
         raise LeatError("there is no message here to do that with")
-    return item
-
-
-def selected_record(window: Window) -> FeedItem:
-    if (item := selected(window)).outgoing:
-        raise LeatError("that message is not on the bus yet")
-    return item
+    return page

@@ -10,7 +10,7 @@ from textual.app import SuspendNotSupported
 
 from leat_tui.errors import LeatError
 from leat_tui.model.record import PRIORITIES
-from leat_tui.render.safe import safe
+from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.actions.choosing import prompt
 from leat_tui.ui.actions.writing import letter_held, pick_recipient
 from leat_tui.ui.content.letter import Letter
@@ -20,21 +20,27 @@ from leat_tui.ui.window import Window
 
 def newline(window: Window) -> None:
     if window.mode == "composer":
-        window.composer.type("\n")
+        window.type("\n")
 
 
 def complete(window: Window) -> None:
-    if window.mode == "composer":
-        window.composer.complete()
+    if window.mode != "composer":
+        return
+    survey = letter_held(window).bus.survey
+    names = sorted(survey.authors, key=lambda name: -survey.authors[name].last_at)
+    words = [*sorted(key for key in survey.conversations if key[:1] == "#"), *names, *(f"@{name}" for name in names)]
+    found = window.composer.complete([safe_line(word) for word in words])
+    window.text_edited()
+    if len(found) > 1:
+        window.tell("  ".join(found[:8]))
 
 
 def leave(window: Window) -> None:
     window.set_mode("view")
-    window.navigated()
 
 
 def recipient(window: Window) -> None:
-    old = window.composer.letter
+    old = window.drafting.letter
 
     def move(letter: Letter) -> None:
         if old and (old.bus, old.conversation) != (letter.bus, letter.conversation):
@@ -46,7 +52,6 @@ def recipient(window: Window) -> None:
 
 def unlink(window: Window) -> None:
     letter_held(window).parent = None
-    window.composer.show()
 
 
 def tag(window: Window) -> None:
@@ -63,7 +68,6 @@ def priority(window: Window) -> None:
     letter = letter_held(window)
     letter.bus.session.dialect.require("priority")
     letter.priority = PRIORITIES[(PRIORITIES.index(letter.priority) + 1) % len(PRIORITIES)]
-    window.composer.show()
 
 
 def switch_name(window: Window) -> None:
@@ -96,7 +100,7 @@ def attach(window: Window) -> None:
 def editor(window: Window) -> None:
     letter = letter_held(window)
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    window.composer.save()
+    window.drafting.save()
     with tempfile.TemporaryDirectory(prefix="leat-tui-") as folder:
         path = Path(folder, "message.md")
         path.write_text(letter.text, "utf-8")
@@ -115,4 +119,4 @@ def editor(window: Window) -> None:
             raise LeatError(f"that is over the composer's {MAX_TYPED:,} characters. It is kept in {kept}")
     letter.text = text
     window.write(letter)
-    window.composer.save()
+    window.drafting.save()

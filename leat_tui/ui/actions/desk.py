@@ -7,7 +7,7 @@ from leat_tui.desk.views import INBOX, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.safe import gist
-from leat_tui.ui.actions.choosing import selected_record
+from leat_tui.ui.actions.choosing import timeline_page
 from leat_tui.ui.window import Window
 
 
@@ -17,7 +17,7 @@ def inbox(window: Window) -> None:
 
 
 def _put_away(window: Window, until: float | None, said: str) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     bus, number = window.hub.buses[item.session.key], item.entry.fingerprint
     if all(one.fingerprint != number for one in bus.survey.open_items):
         raise LeatError("this message is not in the inbox")
@@ -26,8 +26,7 @@ def _put_away(window: Window, until: float | None, said: str) -> None:
     window.hub.write(item.session, partial(set_aside, item.session, number, until))
     if until is DONE:
         window.hub.dealt_with(bus, item.entry)
-    window.panes.current.page.update()
-    window.navigated()
+    window.page.load()
     window.tell(f"{said} {window.keys.label('undo')} undoes it.")
 
 
@@ -36,7 +35,7 @@ def done(window: Window) -> None:
 
 
 def snooze(window: Window) -> None:
-    length = window.hub.config.snooze
+    length = window.setup.config.snooze
     _put_away(window, clock.now() + length, f"Snoozed for {clock.span(length)}.")
 
 
@@ -49,32 +48,8 @@ def undo(window: Window) -> None:
     window.tell(f"Back in the inbox: {words}")
 
 
-def digest(window: Window) -> None:
-    window.go(Link(View("digest")))
-
-
-def board(window: Window) -> None:
-    window.go(Link(View("board")))
-
-
-def graph(window: Window) -> None:
-    window.go(Link(View("graph")))
-
-
-def state(window: Window) -> None:
-    window.go(Link(View("state")))
-
-
-def problems(window: Window) -> None:
-    window.go(Link(View("problems")))
-
-
-def outbox(window: Window) -> None:
-    window.go(Link(View("outbox")))
-
-
 def history(window: Window) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     item.session.dialect.require("history")
     record = item.entry.record
     window.go(Link(View("history", item.session.key, record.lane)))
@@ -88,6 +63,5 @@ def audit(window: Window) -> None:
 
 
 def do_not_disturb(window: Window) -> None:
-    quiet = not window.alerts.quiet
+    quiet = not window.preferences.do_not_disturb
     window.hub.remember("look", lambda look: look.update(do_not_disturb=quiet))
-    window.status.redraw()

@@ -14,50 +14,44 @@ from leat_tui.render.emphasis import emphasise, highlight_file
 from leat_tui.render.lines import Line
 from leat_tui.render.plain import full_text
 from leat_tui.render.safe import safe, safe_json, safe_line
-from leat_tui.ui.actions.choosing import read, selected, selected_record, view_meant
-from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.actions.choosing import read, timeline_page, view_meant
+from leat_tui.ui.actions.moving import split
+from leat_tui.ui.views.table import make_page, page_class
+from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.window import Window
 
 
 def thread(window: Window) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     if not item.entry.record.id:
         raise LeatError("this record has no id, so it has no thread")
     view, panes = View("thread", item.session.key, item.entry.record.id), window.panes
-    if beside := next((pane for pane in panes.order if pane.view.kind == "thread"), None):
+    if beside := next((pane for pane in panes.order if pane.page.opens_beside), None):
         panes.choose(beside)
-        beside.open(view, instead=True)
-    elif not panes.split(panes.current.box.width >= 60, view):
+        window.open_view(view, instead=True)
+    elif not split(window, make_page(view, window.inputs), beside=panes.current.box.width >= 60):
         window.go(Link(view))
-    window.navigated()
 
 
 def parent(window: Window) -> None:
-    item = selected(window)
+    item = timeline_page(window).selected()
     session = item.session
     wanted = linked(session, item.entry).record.reply_to
     found = session.index.find(wanted) if wanted else None
     if found is None:
         raise LeatError(f"the message answered, {wanted}, is not on this bus" if wanted else "this is not a reply")
-    view = window.panes.current.view
-    stays = view.kind == "all" or (view.kind == "conversation" and view.subject == conversation_of(found.record))
-    if view.kind != "thread":
-        elsewhere = View("conversation", session.key, conversation_of(found.record))
-        window.go(Link(view if stays else elsewhere if elsewhere.subject else View("all")), looking=True)
-    window.show_entry(session, found)
+    if view := timeline_page(window).view_for_parent(session, found):
+        window.go(Link(view), preview=True)
+    timeline_page(window).show_entry(session, found)
 
 
 def fold(window: Window) -> None:
-    item, pane = selected(window), window.panes.current
-    assert pane.timeline
-    pane.timeline.unfolded ^= {item.entry.fingerprint}
-    above = next((y for y, one in enumerate(pane.timeline.shown) if one.item.key == item.key), 0)
-    pane.timeline.go_to(item.key, select=True, lines_above=above)
-    pane.redraw()
+    if not window.page.toggle_fold():
+        raise LeatError("there is no message here to do that with")
 
 
 def inspect(window: Window) -> None:
-    item, utc = selected(window), window.utc
+    item, utc = timeline_page(window).selected(), window.preferences.utc
     entry, record = item.entry, item.entry.record
     facts = {
         "from": record.sender,
@@ -77,16 +71,16 @@ def inspect(window: Window) -> None:
         body = emphasise(text) if len(text) < 100_000 else [(text, "text")]
         return [*head, [], body, [], [("The record", "muted+bold")], [(safe_json(record.fields, indent=2), "code")]]
 
-    read(window, "Inspector", paragraphs, safe_json(record.fields))
+    read(window, "Inspector", paragraphs, lambda: safe_json(record.fields))
 
 
 def copy(window: Window) -> None:
     timeline = window.panes.current.timeline
-    window.copy((timeline and timeline.marked_text()) or safe(selected(window).entry.record.text))
+    window.copy((timeline and timeline.marked_text()) or safe(timeline_page(window).selected().entry.record.text))
 
 
 def attachment(window: Window) -> None:
-    item = selected(window)
+    item = timeline_page(window).selected()
     item.session.dialect.require("attachments")
     if not (pointer := pointer_in(item.entry.record.text)):
         raise LeatError("this message has no attachment")
@@ -100,12 +94,12 @@ def attachment(window: Window) -> None:
 
 def mark_read(window: Window) -> None:
     view = view_meant(window)
-    if view.kind not in ("conversation", "lane"):
-        item = selected_record(window)
-        view = View("conversation", item.session.key, conversation_of(item.entry.record))
-    session = window.hub.buses[view.bus].session
-    what = (view.subject, "") if view.kind == "conversation" else (None, view.subject)
-    window.hub.write(session, partial(reading.mark_read, session, *what))
+    if scope := page_class(view).read_scope(view):
+        session = window.hub.buses[view.bus].session
+    else:
+        item = timeline_page(window).selected_record()
+        session, scope = item.session, (conversation_of(item.entry.record), "")
+    window.hub.write(session, partial(reading.mark_read, session, *scope))
     window.tell("Marked read.")
 
 
@@ -119,11 +113,11 @@ def mark_all_read(window: Window) -> None:
 
 
 def mark_unread(window: Window) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     session, conversation = item.session, conversation_of(item.entry.record)
     for pane in window.panes.order:
         if isinstance(pane.page, TimelinePage) and pane.view == View("conversation", session.key, conversation):
-            pane.page.stop_consuming()
+            window.reads.jumped(pane.page)
             pane.page.body.first_unread = pane.page.body.feed.key_of(session, item.entry)
     window.hub.write(session, partial(reading.mark_unread, session, conversation, item.entry.n))
     window.tell("Marked unread from here. Only you see that.")

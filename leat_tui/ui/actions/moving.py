@@ -4,17 +4,18 @@ from collections.abc import Callable
 
 from leat_tui.ui.content.rows import Rows
 from leat_tui.ui.content.timeline import Timeline
-from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.saved_layout import page_setting, restore_page
+from leat_tui.ui.views.page import Page
+from leat_tui.ui.widgets.panes import MOST_PANES
 from leat_tui.ui.window import Window
 
 
 def _move(window: Window, how: Callable[[Timeline | Rows], None]) -> None:
     if window.mode == "sidebar":
         how(window.sidebar.rows)
-        window.sidebar.redraw()
     else:
-        how(window.panes.current.page.body)
-        window.panes.current.moved()
+        how(window.page.body)
+        window.reads.moved(window.page)
 
 
 def up(window: Window) -> None:
@@ -46,9 +47,8 @@ def top(window: Window) -> None:
 
 
 def bottom(window: Window) -> None:
-    page = window.panes.current.page
-    if isinstance(page, TimelinePage) and window.mode != "sidebar":
-        page.consumes = page.view.kind == "conversation"
+    if window.mode != "sidebar":
+        window.reads.went_to_end(window.page)
     _move(window, lambda body: body.to_bottom())
 
 
@@ -57,32 +57,26 @@ def cancel(window: Window) -> None:
     window.app.clear_notifications()
     if window.mode == "sidebar":
         window.set_mode("view")
-    elif window.status.offer:
-        window.status.offer = ""
+    elif window.presence.absence:
+        window.presence.absence = 0
     elif pane.timeline and pane.timeline.marked:
         pane.timeline.marked = None
-    elif pane.view.kind == "thread" and not pane.behind:
+    elif pane.page.opens_beside and not pane.behind:
         window.panes.close()
-    elif pane.view.kind not in ("all", "conversation", "lane"):
-        pane.retrace(-1)
-    elif pane.timeline:
-        pane.timeline.selected = None
-        pane.timeline.following = pane.timeline.at_end
-    window.navigated()
+    elif not pane.page.escape():
+        window.retrace(-1)
 
 
 def back(window: Window) -> None:
-    window.panes.current.retrace(-1)
-    window.navigated()
+    window.retrace(-1)
 
 
 def forward(window: Window) -> None:
-    window.panes.current.retrace(1)
-    window.navigated()
+    window.retrace(1)
 
 
 def focus_sidebar(window: Window) -> None:
-    window.sidebar.rows.point_at(window.panes.current.view)
+    window.sidebar.rows.point_at(window.page.view)
     window.sidebar.rows.reveal()
     window.set_mode("view" if window.mode == "sidebar" else "sidebar")
 
@@ -90,12 +84,20 @@ def focus_sidebar(window: Window) -> None:
 def toggle_sidebar(window: Window) -> None:
     window.sidebar.wanted = not window.sidebar.display
     window.set_mode("view")
-    window.sidebar.fit_to(window.size.width)
+
+
+def split(window: Window, page: Page, *, beside: bool) -> bool:
+    """False if there is no room for another pane."""
+    if window.panes.is_full:
+        window.tell(f"There can be {MOST_PANES} panes at most.")
+        return False
+    window.reads.unattended(page)
+    window.panes.split(page, beside=beside)
+    return True
 
 
 def _split(window: Window, beside: bool) -> None:
-    source = window.panes.current.page
-    window.panes.split(beside, source.view, source.as_setting())
+    split(window, restore_page(page_setting(window.page, window.reads), window.inputs, window.reads), beside=beside)
 
 
 def split_beside(window: Window) -> None:
@@ -126,8 +128,7 @@ def shrink(window: Window) -> None:
 
 
 def zoom(window: Window) -> None:
-    window.panes.zoomed = not window.panes.zoomed
-    window.panes.arrange_panes()
+    window.panes.toggle_zoom()
 
 
 def close_pane(window: Window) -> None:

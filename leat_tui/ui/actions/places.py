@@ -7,18 +7,21 @@ from itertools import chain, islice
 from leat_tui.desk.listing import BETWEEN, CHANNELS, LANES, MY_DMS, SECTIONS, Tally
 from leat_tui.desk.views import ALL, INBOX, Link, View
 from leat_tui.model.names import channel_key, dm_key, is_name
-from leat_tui.model.record import conversation_of
 from leat_tui.render.safe import safe, safe_line
-from leat_tui.ui.actions.choosing import matching, or_nothing, read, selected_record
-from leat_tui.ui.content.rows import Row, Rows
+from leat_tui.ui.actions.choosing import matching, or_nothing, read, timeline_page
+from leat_tui.ui.content.rows import Row
 from leat_tui.ui.content.sidebar import badge, saved_searches, saved_view, unwritten, view_of
-from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.dispatch import perform
 from leat_tui.ui.hub import OpenBus
+from leat_tui.ui.views.page import InContext, Text
+from leat_tui.ui.views.table import listed_views
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
 # The most recent of each section. Any DM or channel of mine can still be opened by its whole name.
 _MOST_OFFERED = 2000
+# The switcher offers these before the conversations, and the other views after them.
+_FIRST = (ALL, INBOX)
 _DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "raw lanes"), strict=True))
 
 
@@ -75,11 +78,11 @@ def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
 
 
 def _other_rows(window: Window) -> Iterator[Row]:
-    for title, saved in saved_searches(window.hub).items():
+    for title, saved in saved_searches(window.setup.remembered, window.hub.buses).items():
         yield _row(window, saved_view(saved), f"/{title}", "saved search")
-    for title, kind in (("Digest", "digest"), ("Team board", "board"), ("State", "state"), ("Outbox", "outbox")):
-        if kind != "state" or window.hub.can("state"):
-            yield _row(window, View(kind), title, "")
+    yield from (
+        _row(window, view, label, "") for view, label in listed_views(window.inputs).items() if view not in _FIRST
+    )
     for bus in window.hub.buses.values():
         yield from (_tally_row(window, bus, tally) for tally in _tallies(bus, BETWEEN, LANES))
 
@@ -98,11 +101,11 @@ def kept_current(window: Window, build: Callable[[], list[Row]]) -> Callable[[st
 
 def switcher(window: Window) -> None:
     window.set_mode("view")
-    fixed = [_row(window, ALL, "All traffic", ""), _row(window, INBOX, "Inbox", "")]
+    fixed = [_row(window, view, listed_views(window.inputs)[view], "") for view in _FIRST]
     rows = kept_current(window, lambda: [*fixed, *writable_rows(window), *_other_rows(window)])
 
     def chosen(view: View) -> None:
-        if view.key in window.hub.remembered["hidden"]:
+        if view.key in window.setup.remembered["hidden"]:
             window.hub.remember("hidden", lambda hidden: view.key in hidden and hidden.remove(view.key))
         window.go(Link(view))
 
@@ -110,18 +113,19 @@ def switcher(window: Window) -> None:
     window.dialog.ask(Question("Go to", rows, chosen, placeholder=placeholder))
 
 
-def all_traffic(window: Window) -> None:
-    window.go(Link(ALL))
+def open_view(window: Window, kind: str) -> None:
+    window.go(Link(View(kind)))
 
 
 def next_unread(window: Window) -> None:
     """Mail to me first, then channels, then what agents said to each other."""
-    hub, page = window.hub, window.panes.current.page
+    hub, page = window.hub, window.page
     hub.survey_now()
     silenced = {*hub.remembered["muted"], *hub.remembered["hidden"]}
+    unattended = window.reads.is_unattended(page)
     # The open conversation comes last, unless it is holding back unread messages above its top.
     waiting = [
-        ((view == page.view) != page.cautious, not tally.mine, tally.section == BETWEEN, tally.last_at, view)
+        ((view == page.view) != unattended, not tally.mine, tally.section == BETWEEN, tally.last_at, view)
         for bus in hub.buses.values()
         for tally in bus.survey.conversations.values()
         if tally.unread and (view := view_of(bus, tally)).key not in silenced
@@ -129,25 +133,18 @@ def next_unread(window: Window) -> None:
     window.go(Link(min(waiting)[-1])) if waiting else window.tell("Nothing is unread.")
 
 
-def open(window: Window) -> None:
-    from leat_tui.ui.actions.messages import inspect
-    from leat_tui.ui.content.reports import Reading
-
-    page = window.panes.current.page
+def open_selected(window: Window) -> None:
     if window.mode == "sidebar":
-        window.sidebar.open_chosen()
-    elif isinstance(page.body, Rows):
-        value = page.body.value
-        if isinstance(value, Link):
-            window.go(value, looking=True)
-        elif isinstance(value, Reading):
-            read(window, value.title, lambda: [[(safe(value.text).expandtabs(4), "text")]])
-    elif page.view.kind == "conversation":
-        inspect(window)
-    elif isinstance(page, TimelinePage):
-        item = selected_record(window)
-        record, key = item.entry.record, item.session.key
-        conversation = conversation_of(record)
-        view = View("conversation", key, conversation) if conversation else View("lane", key, record.sender)
-        window.go(Link(view), looking=True, terms=page.terms)
-        window.show_entry(item.session, item.entry)
+        window.open_sidebar_row()
+        return
+    match window.page.enter():
+        case Link() as link:
+            window.go(link, preview=True)
+        case InContext(view, item, terms):
+            window.go(Link(view), preview=True)
+            timeline_page(window).terms = terms
+            timeline_page(window).show_entry(item.session, item.entry)
+        case Text(title, text):
+            read(window, title, lambda: [[(safe(text).expandtabs(4), "text")]])
+        case str(action):
+            perform(window, action)

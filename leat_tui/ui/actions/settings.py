@@ -4,13 +4,14 @@ from typing import Any
 
 from leat_tui.errors import LeatError
 from leat_tui.render.lines import fit
-from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe_line
 from leat_tui.settings.keymap import Action, key_label
 from leat_tui.settings.themes import Theme, load_themes
 from leat_tui.ui.actions.choosing import matching, or_nothing, view_meant
 from leat_tui.ui.content.rows import Row, heading
 from leat_tui.ui.content.sidebar import saved_view
+from leat_tui.ui.dispatch import perform
+from leat_tui.ui.views.table import page_class
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
@@ -54,22 +55,21 @@ def palette(window: Window) -> None:
     def chosen(action: str) -> None:
         if window.keys.actions[action].scope != "composer":
             window.set_mode("sidebar" if window.mode == "sidebar" else "view")
-        window.act(action)
+        perform(window, action)
 
     window.dialog.ask(Question("Commands", lambda typed: or_nothing(matching(rows, typed)), chosen))
 
 
 def _toggle(window: Window, name: str, on: str, off: str) -> None:
     view = view_meant(window)
-    if view.kind not in ("conversation", "lane"):
+    if not page_class(view).can_pin:
         raise LeatError("open a conversation first, or choose one in the sidebar")
-    wanted = view.key not in window.hub.remembered[name]
+    wanted = view.key not in window.setup.remembered[name]
 
     def edit(keys: list[str]) -> None:
         keys[:] = [key for key in keys if key != view.key] + [view.key] * wanted
 
     window.hub.remember(name, edit)
-    window.navigated()
     window.tell(on if wanted else off)
 
 
@@ -82,14 +82,13 @@ def mute(window: Window) -> None:
 
 
 def _saved_title(window: Window) -> str | None:
-    searches = window.hub.remembered["searches"]
+    searches = window.setup.remembered["searches"]
     return next((title for title, saved in searches.items() if saved_view(saved) == view_meant(window)), None)
 
 
 def hide(window: Window) -> None:
     if title := _saved_title(window):
         window.hub.remember("searches", lambda searches: searches.pop(title, None))
-        window.navigated()
     else:
         _toggle(
             window, "hidden", f"Hidden. Opening it with {window.keys.label('switcher')} brings it back.", "Shown again."
@@ -99,17 +98,16 @@ def hide(window: Window) -> None:
 def alert_search(window: Window) -> None:
     if not (title := _saved_title(window)):
         raise LeatError("open a saved search first")
-    wanted = not window.hub.remembered["searches"][title].get("alert")
+    wanted = not window.setup.remembered["searches"][title].get("alert")
 
     def edit(searches: dict[str, Any]) -> None:
         searches.get(title, {})["alert"] = wanted
 
     window.hub.remember("searches", edit)
-    window.navigated()
 
 
 def theme(window: Window) -> None:
-    themes, problems = load_themes(window.hub.setup.home)
+    themes, problems = load_themes(window.setup.home)
     for problem in problems:
         window.complain(problem)
     before = window.palette.theme
@@ -118,13 +116,11 @@ def theme(window: Window) -> None:
 
     def preview(chosen: Theme | None) -> None:
         if chosen and chosen != window.palette.theme:
-            window.palette = Palette(chosen)
-            window.leat.use_theme(chosen)
-            window.repaint()
+            window.use_theme(chosen)
 
     def keep(chosen: Theme) -> None:
         preview(chosen)
-        window.choose_setting("theme", chosen.name)
+        window.preferences.choose("theme", chosen.name)
 
     question = Question("Theme", lambda typed: or_nothing(matching(rows, typed)), keep, highlighted=preview)
     question.cancelled = lambda: preview(before)
@@ -132,13 +128,11 @@ def theme(window: Window) -> None:
 
 
 def density(window: Window) -> None:
-    window.choose_setting("density", "compact" if window.roomy else "roomy")
-    window.repaint()
+    window.preferences.choose("density", "compact" if window.preferences.roomy else "roomy")
 
 
 def zone(window: Window) -> None:
-    window.choose_setting("time", "local" if window.utc else "utc")
-    window.repaint()
+    window.preferences.choose("time", "local" if window.preferences.utc else "utc")
 
 
 def sync_now(window: Window) -> None:
@@ -149,4 +143,3 @@ def sync_now(window: Window) -> None:
 def keep_name(window: Window) -> None:
     for bus in window.hub.buses.values():
         bus.keeps_name = True
-    window.navigated()

@@ -3,64 +3,66 @@
 from collections.abc import Callable
 
 from leat_tui.errors import LeatError
-from leat_tui.model.draft import Outgoing
 from leat_tui.render.safe import safe
-from leat_tui.sync.session import Session
 from leat_tui.ui.content.letter import Letter
-from leat_tui.ui.content.reports import Unsent
-from leat_tui.ui.content.rows import Rows
+from leat_tui.ui.content.rows import Row
+from leat_tui.ui.views.page import Unsent
+from leat_tui.ui.views.timeline_page import TimelinePage
+from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
 
 
-def unsent_here(window: Window, *, or_queued: bool = False) -> tuple[Session, Outgoing] | None:
-    """`or_queued` takes the newest unsent message when none is selected."""
-    body = window.panes.current.page.body
-    if isinstance(body, Rows):
-        return value if isinstance(value := body.value, Unsent) else None
-    item = body.current
-    if or_queued and not body.selected and not (item and item.outgoing):
-        item = next((one.item for one in reversed(body.shown) if one.item.outgoing), None)
-    return (item.session, item.outgoing) if item and item.outgoing else None
+def retry(window: Window, unsent: Unsent) -> None:
+    session, wake = unsent.session, window.hub.buses[unsent.session.key].worker.wake
+    work = lambda: [session.outbox.retry(one.number) for one in unsent.messages]  # noqa: E731
+    window.hub.write(session, work, lambda: wake(at_once=True))
 
 
-def retry(window: Window, session: Session, outgoing: Outgoing) -> None:
-    wake = window.hub.buses[session.key].worker.wake
-    window.hub.write(session, lambda: session.outbox.retry(outgoing.number), lambda: wake(at_once=True))
-
-
-def _withdraw(window: Window, then: Callable[[Session, Outgoing], object]) -> None:
-    if not (unsent := unsent_here(window, or_queued=True)):
+def _chosen(window: Window) -> Unsent:
+    if not (unsent := window.page.unsent_here(or_newest=True)):
         raise LeatError("select a queued or refused message first: what is on the bus can't be changed")
-    session, outgoing = unsent
+    return unsent
 
+
+def _withdraw(window: Window, unsent: Unsent, then: Callable[[], object]) -> None:
     def work() -> None:
-        if not session.outbox.withdraw(outgoing.number):
+        if not unsent.session.outbox.withdraw(*(one.number for one in unsent.messages)):
             raise LeatError("too late: that message may already be on the bus")
 
-    window.hub.write(session, work, lambda: then(session, outgoing))
+    window.hub.write(unsent.session, work, then)
 
 
 def edit(window: Window) -> None:
-    def take_up(session: Session, outgoing: Outgoing) -> None:
-        draft = outgoing.draft
-        window.composer.save()
-        letter = Letter(
-            window.hub.buses[session.key], draft.sender, (draft.to,) if draft.to else (), draft.chan
-        ).resumed()
+    session, messages = unsent = _chosen(window)
+    if len(messages) > 1:
+        raise LeatError(f"list them with {window.keys.label('fold')}, and select the one to edit")
+
+    def take_up() -> None:
+        draft = messages[0].draft
+        window.drafting.save()
+        to = (draft.to,) if draft.to else ()
+        letter = Letter(window.hub.buses[session.key], draft.sender, to, draft.chan).resumed()
         letter.text = "\n".join(filter(None, [safe(draft.text), letter.text]))
         letter.tag, letter.priority = draft.tag, draft.priority
         letter.parent = session.index.find(draft.reply_to) if draft.reply_to else None
         window.write(letter)
-        window.composer.save()
+        window.drafting.save()
 
-    _withdraw(window, take_up)
+    _withdraw(window, unsent, take_up)
 
 
 def discard(window: Window) -> None:
-    timeline = window.panes.current.timeline
-    if timeline and not timeline.selected and (unsent := unsent_here(window, or_queued=True)):
-        timeline.selected = next(item.key for item in timeline.feed.unsent if item.outgoing is unsent[1])
-        window.redraw_panes()
+    page, unsent = window.page, _chosen(window)
+
+    def withdraw() -> None:
+        _withdraw(window, unsent, lambda: window.tell("Discarded."))
+
+    if (count := len(unsent.messages)) > 1:
+        rows = [Row([("Keep them", "text")], False), Row([(f"Discard all {count:,}", "error")], True)]
+        title = f"Discard {count:,} messages?"
+        window.dialog.ask(Question(title, lambda _: rows, lambda sure: withdraw() if sure else None, typed=None))
+    elif isinstance(page, TimelinePage) and not page.body.selected and (item := page.current_unsent(or_newest=True)):
+        page.body.selected = item.key
         window.tell(f"{window.keys.label('discard')} again discards the selected message.")
     else:
-        _withdraw(window, lambda *_: window.tell("Discarded."))
+        withdraw()

@@ -11,12 +11,12 @@ from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.model.names import is_name
 from leat_tui.render.safe import gist, safe, safe_line
-from leat_tui.ui.actions.choosing import matching, or_nothing, selected_record
+from leat_tui.ui.actions.choosing import matching, or_nothing, timeline_page
 from leat_tui.ui.actions.places import kept_current, writable_rows
-from leat_tui.ui.actions.unsent import retry, unsent_here
+from leat_tui.ui.actions.unsent import retry
 from leat_tui.ui.content.letter import Letter, letter_in, reply_to
 from leat_tui.ui.content.rows import Row
-from leat_tui.ui.content.timeline_page import TimelinePage
+from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.composer import MAX_TYPED
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -24,7 +24,7 @@ from leat_tui.ui.window import Window
 
 def pick_recipient(window: Window, title: str, then: Callable[[Letter], object]) -> None:
     def chosen(view: View) -> None:
-        window.composer.save()
+        window.drafting.save()
         if letter := letter_in(window.hub.buses[view.bus], view.subject):
             then(letter)
 
@@ -33,9 +33,9 @@ def pick_recipient(window: Window, title: str, then: Callable[[Letter], object])
 
 
 def letter_held(window: Window) -> Letter:
-    if not window.composer.letter:
+    if not window.drafting.letter:
         raise LeatError(f"choose who to write to first, with {window.keys.label('compose')}")
-    return window.composer.letter
+    return window.drafting.letter
 
 
 def compose(window: Window, then: Callable[[], object] = lambda: None) -> None:
@@ -43,70 +43,71 @@ def compose(window: Window, then: Callable[[], object] = lambda: None) -> None:
         window.write(letter)
         then()
 
-    letter = window.composer.letter
+    letter = window.drafting.letter
     begin(letter) if letter else pick_recipient(window, "Write to", begin)
 
 
 def reply(window: Window) -> None:
-    if unsent := unsent_here(window):
-        retry(window, *unsent)
+    if unsent := window.page.unsent_here():
+        retry(window, unsent)
     elif window.panes.current.timeline:
-        item = selected_record(window)
-        window.composer.save()
+        item = timeline_page(window).selected_record()
+        window.drafting.save()
         window.write(reply_to(window.hub.buses[item.session.key], item.entry))
     else:
         compose(window)
 
 
 def send(window: Window) -> None:
-    letter, pane = letter_held(window), window.panes.current
+    letter, page = letter_held(window), window.page
     if not (letter.text.strip() or letter.attachment):
         return
-    parent = letter.parent
-    window.composer.send(letter)
-    if pane.view.kind == "inbox":
+    parent, aim = letter.parent, page.aim()
+    window.drafting.send(letter, from_inbox=page.is_queue)
+    if page.is_queue:
         _next_item(window)
-    elif pane.view.kind == "thread":
+    elif page.keeps_replying:
         letter.parent = parent
-        window.composer.show()
-    elif len(letter.to) > 1 or (pane.view.kind == "conversation" and pane.view != letter.view):
+    elif len(letter.to) > 1 or (aim and aim.conversation and page.view != letter.view):
         window.set_mode("view")  # It went elsewhere, and what is typed next belongs here.
-    page, shows_it = pane.page, pane.view.kind in ("all", "conversation", "lane", "thread")
     # Someone answering their way down a backlog keeps their place in it.
-    if isinstance(page, TimelinePage) and shows_it and (page.body.at_end or not parent):
-        page.cautious = page.cautious or not page.body.at_end
+    if isinstance(page, TimelinePage) and page.shows_sent and (page.body.at_end or not parent):
+        if not page.body.at_end:
+            window.reads.unattended(page)
         page.body.to_bottom()
 
 
 def _next_item(window: Window) -> None:
     window.set_mode("view")
-    window.panes.current.page.update()
-    window.navigated()
+    window.page.load()
 
 
 def _send_saved(window: Window, text: str) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     letter = reply_to(window.hub.buses[item.session.key], item.entry)
-    window.composer.send(replace(letter, text=text, attachment="", tag="", priority="normal"), typed=False)
+    window.drafting.send(
+        replace(letter, text=text, attachment="", tag="", priority="normal"),
+        typed=False,
+        from_inbox=window.page.is_queue,
+    )
     window.tell(f"Queued for {item.entry.record.sender}: {gist(text, 60)}")
     _next_item(window)
 
 
 def numbered_reply(window: Window, number: int) -> None:
-    replies = list(window.hub.config.replies.values())
+    replies = list(window.setup.config.replies.values())
     if number <= len(replies):
         _send_saved(window, replies[number - 1])
 
 
 def saved_reply(window: Window) -> None:
-    replies, item = window.hub.config.replies, selected_record(window)
+    replies, item = window.setup.config.replies, timeline_page(window).selected_record()
     if not replies:
         raise LeatError(
-            f'no saved replies yet: add yes = "Yes." under [replies] in {window.hub.setup.home.config}/config.toml'
+            f'no saved replies yet: add yes = "Yes." under [replies] in {window.setup.home.config}/config.toml'
         )
-    assert window.panes.current.timeline
     # Held by the selection, so that a message which arrives meanwhile doesn't get the answer.
-    window.panes.current.timeline.selected = item.key
+    timeline_page(window).body.selected = item.key
     rows = [
         Row([(safe_line(label), "text+bold"), (f"  {gist(text)}", "muted")], text) for label, text in replies.items()
     ]
@@ -117,7 +118,7 @@ def saved_reply(window: Window) -> None:
 
 
 def forward_message(window: Window) -> None:
-    item = selected_record(window)
+    item = timeline_page(window).selected_record()
     record = item.entry.record
 
     def begin(letter: Letter) -> None:
@@ -164,7 +165,7 @@ def broadcast(window: Window) -> None:
     def chosen(_: object) -> None:
         if not ticked:
             raise LeatError("tick at least one, with Space")
-        window.composer.save()
+        window.drafting.save()
         window.write(Letter(bus, session.name, tuple(sorted(ticked))).resumed())
 
     question = Question("", rows, chosen, placeholder="filter", hint="Space ticks · Ctrl+A all or none · Enter writes")

@@ -1,9 +1,10 @@
 """A list of rows with a cursor: the sidebar, reports and dialogs are all one of these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from leat_tui.render.lines import Line, Piece, overlay, spread, styled, width_of
+from leat_tui.ui.content.failures import unshowable
 
 
 class Row(NamedTuple):
@@ -19,18 +20,32 @@ def heading(text: str, right: str = "") -> Row:
     return Row([(text, "muted+bold")], right=[(right, "muted")])
 
 
+def unshowable_row() -> Row:
+    return Row(unshowable("this row"))
+
+
+def guarded_rows(rows: Iterable[Row]) -> list[Row]:
+    """One record's rows from a generator, or a placeholder if making them fails."""
+    try:
+        return list(rows)
+    except Exception:
+        return [unshowable_row()]
+
+
 class Rows:
     def __init__(self, rows: Sequence[Row] = ()) -> None:
         self.rows: Sequence[Row] = ()
         self.width, self.height = 80, 20
         self.top = self.column = 0
         self.index: int | None = None
+        self._version = 0
         self.replace(rows)
 
     def replace(self, rows: Sequence[Row], *, keep: bool = True) -> None:
         """The cursor stays on what it was on."""
         value, index = self.row.value if self.row and keep else None, self.index if keep else 0
         self.rows, self.index, self.top = rows, None, self.top if keep else 0
+        self._version += 1
         if value is None or not self.point_at(value):
             self._land(min(index or 0, len(rows) - 1), 1)
 
@@ -99,19 +114,31 @@ class Rows:
     def position(self) -> float | None:
         return self.top / (len(self.rows) - self.height) if len(self.rows) > self.height else None
 
+    def rows_needed(self, most: int) -> int:
+        return min(len(self.rows), most)
+
     def seek(self, fraction: float) -> None:
         self.top = 0
         self.scroll(round(fraction * (len(self.rows) - self.height)))
 
+    @property
+    def appearance(self) -> object:
+        """Differs whenever `lines` would."""
+        return self._version, self.top, self.index, self.column, self.width, self.height
+
     def lines(self, cursor: bool = True) -> list[Line]:
         self.scroll(0)
-        lines = []
-        for at, row in enumerate(self.rows[self.top : self.top + self.height], self.top):
+        visible = enumerate(self.rows[self.top : self.top + self.height], self.top)
+        return [self._line(row, cursor and at == self.index) for at, row in visible]
+
+    def _line(self, row: Row, here: bool) -> Line:
+        try:
             right = row.right if width_of(row.right) < self.width * 2 // 3 else ()
-            line, here = spread(row.line, right, self.width - 1), cursor and at == self.index
-            if here and row.cells:
-                start, end, _ = row.cells[min(self.column, len(row.cells) - 1)]
-                line = overlay(line, start, end, "reverse")
-            line = [("▌" if here else " ", "accent"), *line]
-            lines.append(styled(line, "selected" if row.cells else "cursor") if here else line)
-        return lines
+            line = spread(row.line, right, self.width - 1)
+        except Exception:
+            line = unshowable("this row")
+        if here and row.cells:
+            start, end, _ = row.cells[min(self.column, len(row.cells) - 1)]
+            line = overlay(line, start, end, "reverse")
+        line = [("▌" if here else " ", "accent"), *line]
+        return styled(line, "selected" if row.cells else "cursor") if here else line

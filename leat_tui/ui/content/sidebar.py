@@ -1,17 +1,19 @@
 """The sidebar's rows. With hundreds of agents, it shows the recent and folds the rest."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from leat_tui.desk.listing import BETWEEN, LANES, MY_DMS, SECTIONS, Tally, conversation_tally
-from leat_tui.desk.views import ALL, INBOX, View
+from leat_tui.desk.survey import Survey
+from leat_tui.desk.views import ALL, INBOX, OUTBOX, View
 from leat_tui.model import clock
 from leat_tui.model.names import members
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import safe_line
-from leat_tui.ui.content.rows import Row, heading
-from leat_tui.ui.hub import Hub, OpenBus
+from leat_tui.settings.remembered import Remembered
+from leat_tui.ui.content.rows import Row, Rows, heading
+from leat_tui.ui.hub import OpenBus
 
 _MOST_SHOWN = 10
 _LONG_SILENT = 7 * clock.DAY
@@ -59,32 +61,57 @@ def badge(unread: int, mine: int, muted: bool = False) -> Line:
 class Listing:
     """Costs what is shown, however many conversations there are."""
 
-    def __init__(self, hub: Hub, current: View, opened: Collection[str]) -> None:
-        self._hub, self._current, self._opened = hub, current, opened
-        self._pinned, self._muted, self._hidden = (hub.remembered[name] for name in ("pinned", "muted", "hidden"))
+    def __init__(self, buses: Mapping[str, OpenBus], remembered: Remembered) -> None:
+        self.rows = Rows()
+        self._buses, self._remembered = buses, remembered
+        self._current = ALL
+        self._opened: set[str] = set()
+        self._pinned, self._muted, self._hidden = (remembered[name] for name in ("pinned", "muted", "hidden"))
+        self._built_for: object = None
+        self._surveys: list[Survey] = []
 
-    def rows(self) -> list[Row]:
-        hub, row = self._hub, self._row
-        buses = hub.buses.values()
+    def toggle(self, fold: Fold) -> None:
+        self._opened ^= {fold.name}
+
+    def update(self, views: Mapping[View, str], current: View) -> None:
+        """`views` are listed first, with these labels. The rows are built only if they would differ."""
+        buses = self._buses.values()
+        chosen = repr([self._remembered[name] for name in ("pinned", "muted", "hidden", "searches")])
+        facts = [
+            (
+                id(bus.survey),
+                len(bus.survey.inbox),
+                set(bus.drafts),
+                bus.unsent,
+                bus.session.title,
+                bus.worker.status.failure,
+            )
+            for bus in buses
+        ]
+        if (wanted := (views, current, set(self._opened), chosen, facts)) != self._built_for:
+            # The surveys are held so that their ids stay theirs.
+            self._built_for, self._current, self._surveys = wanted, current, [bus.survey for bus in buses]
+            self.rows.replace(self._build(views))
+
+    def _build(self, views: Mapping[View, str]) -> list[Row]:
+        row, buses = self._row, self._buses.values()
         silenced = [tally for bus in buses for tally in _tallies_of(bus, {*self._muted, *self._hidden})]
         unread = sum(bus.survey.unread for bus in buses) - sum(one.unread for one in silenced if one.section != LANES)
         waiting = sum(len(bus.survey.inbox) for bus in buses)
+        stuck = sum(one.status != "sent" for bus in buses for one in bus.unsent)
+        badges = {ALL: badge(unread, 0), INBOX: badge(waiting, waiting), OUTBOX: badge(stuck, 0)}
         rows = [
-            row(ALL, "All traffic", badge(unread, 0)),
-            row(INBOX, "Inbox", badge(waiting, waiting), loud=bool(waiting)),
-            row(View("digest"), "Digest", []),
-            row(View("board"), "Team board", []),
-            *([row(View("state"), "State", [])] if hub.can("state") else []),
+            row(view, label, badges.get(view, []), loud=view == INBOX and waiting > 0)
+            for view, label in views.items()
+            if stuck or view != OUTBOX
         ]
-        if stuck := sum(one.status != "sent" for bus in buses for one in bus.unsent):
-            rows.append(row(View("outbox"), "Outbox", badge(stuck, 0)))
         if pinned := [self._tally_row(bus, tally) for bus in buses for tally in _tallies_of(bus, self._pinned)]:
             rows += [Row([]), heading("PINNED"), *pinned]
-        if searches := saved_searches(hub):
+        if searches := saved_searches(self._remembered, self._buses):
             rows += [Row([]), heading("SEARCHES")]
             for title, saved in searches.items():
                 rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
-        for key, bus in hub.buses.items():
+        for key, bus in self._buses.items():
             if len(buses) > 1:
                 trouble = [(" ✗ ", "error+bold")] if bus.worker.status.failure else []
                 title = f"━ {safe_line(bus.session.title)}"
@@ -95,7 +122,7 @@ class Listing:
         return rows
 
     def _row(self, view: View, title: str, right: Line, loud: bool = False) -> Row:
-        here = view == self._current or (view.kind == self._current.kind and not view.bus and not view.subject)
+        here = view == self._current or (view == View(self._current.kind))
         style = "accent+bold" if here else "text+bold" if loud else "text"
         return Row([("▸" if here else " ", "accent"), (safe_line(title, 80), style)], view, right)
 
@@ -115,9 +142,7 @@ class Listing:
                     del families[tally.family]
         newest = max((group[0].last_at for group in islice(sections[LANES].values(), 1)), default=0)
         # With several buses open, one's long lists must not push the others out of sight.
-        recent = islice(
-            families.items(), 3 if len(self._hub.buses) > 1 and section in (BETWEEN, LANES) else _MOST_SHOWN
-        )
+        recent = islice(families.items(), 3 if len(self._buses) > 1 and section in (BETWEEN, LANES) else _MOST_SHOWN)
         shown = {family for family, group in recent if group[0].last_at > newest - _LONG_SILENT}
         here = _tallies_of(bus, [self._current.key])
         shown |= {tally.family for tally in here if tally.section == section and tally.family in families}
@@ -142,8 +167,8 @@ class Listing:
             yield Row([(" − fewer" if name in self._opened else f" + {rest} quieter", "muted")], Fold(name))
 
 
-def saved_searches(hub: Hub) -> dict[str, Mapping[str, object]]:
-    return {title: one for title, one in hub.remembered["searches"].items() if one.get("bus", "") in ("", *hub.buses)}
+def saved_searches(remembered: Remembered, buses: Iterable[str]) -> dict[str, Mapping[str, object]]:
+    return {title: one for title, one in remembered["searches"].items() if one.get("bus", "") in ("", *buses)}
 
 
 def saved_view(saved: Mapping[str, object]) -> View:

@@ -1,18 +1,22 @@
 """A window onto a feed. It is anchored on a message and a line, so nothing that arrives moves it."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, just_after
+from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.lines import Line, character_at, fit, overlay, rule, styled, width_of
 from leat_tui.render.message import Block, Look, MessageContext, MessageRow, lay_out
 from leat_tui.render.plain import labels
+from leat_tui.ui.content.failures import unshowable
+from leat_tui.ui.content.feed_cache import FeedCache
 
 # A place in the text: a message, and a character of it.
 Spot = tuple[Key, int]
-_laid_out = lru_cache(300)(lambda record, context, look, _labels: lay_out(record, context, look))
+_MOST_BLOCKS = 300
+# Recent layouts, shared by all panes. They are found by fingerprint, so that no record is kept or compared.
+_blocks: dict[object, Block] = {}
 
 
 class Shown(NamedTuple):
@@ -25,8 +29,8 @@ class Shown(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, feed: Feed, context: Callable[[FeedItem], MessageContext], *, dated: bool = True) -> None:
-        self.feed, self._context, self._dated = feed, context, dated
+    def __init__(self, context: Callable[[FeedItem], MessageContext], *, dated: bool = True) -> None:
+        self.items, self._context, self.dated = FeedCache(), context, dated
         self.look, self.height = Look(80), 20
         self.following = dated
         self.anchor: Key = START
@@ -39,35 +43,81 @@ class Timeline:
         # The newest message that has been on screen, or that there was when following stopped.
         self._newest: Key = END
         self._contexts: dict[Key, MessageContext] = {}
+        self._failed: dict[Key, Block] = {}
+        self._version = 0
+        self._filled_for: object = None
 
-    def forget_contexts(self) -> None:
+    @property
+    def feed(self) -> Feed:
+        return self.items.feed
+
+    def use(self, feed: Feed) -> None:
+        """Call whenever the records, or what is known of them, may have changed."""
+        self.items.use(feed)
         self._contexts.clear()
+        self._version += 1
 
-    def _rows(self, item: FeedItem, previous: FeedItem | None) -> list[Shown]:
-        entry, look = item.entry, self.look
+    def clear(self) -> None:
+        """Forget all that names a record by its place in the index."""
+        self.selected = self.first_unread = self.marked = None
+        self._failed.clear()
+        self.use(Feed([]))
+
+    @property
+    def _layout(self) -> object:
+        place = (self.following, self.anchor, self.offset)
+        return self._version, place, self.first_unread, frozenset(self.unfolded), self.look, self.height
+
+    @property
+    def appearance(self) -> object:
+        """Differs whenever `lines` would."""
+        return self._layout, self.selected, self.marked
+
+    def _block(self, item: FeedItem) -> Block:
+        """Whatever fails for one record costs only that record."""
+        if item.key in self._failed:
+            return self._failed[item.key]
+        try:
+            return self._lay_out(item)
+        except LeatError:
+            raise  # The store has failed, and not this record.
+        except Exception:
+            words = unshowable("this message")
+            return self._failed.setdefault(item.key, Block("", [MessageRow(words, [], 0)]))
+
+    def _lay_out(self, item: FeedItem) -> Block:
+        entry = item.entry
         if len(self._contexts) > 500:
             self._contexts.clear()
         context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
         if entry.fingerprint in self.unfolded:
             context = context._replace(unfolded=True)
-        block = _laid_out(entry.record, context, look, tuple(labels(entry.record, entry.time)))
+        name = entry.record if item.outgoing else (item.session.key, entry.record.lane, entry.fingerprint)
+        key = (name, context, self.look, tuple(labels(entry.record, entry.time)))
+        _blocks[key] = block = _blocks.pop(key, None) or lay_out(entry.record, context, self.look)
+        if len(_blocks) > _MOST_BLOCKS:
+            del _blocks[next(iter(_blocks))]
+        return block
+
+    def _rows(self, item: FeedItem, previous: FeedItem | None) -> list[Shown]:
+        entry, look, block = item.entry, self.look, self._block(item)
         rows = block.rows
         if item.key == self.first_unread:
             rows = [MessageRow(rule("new messages", look.width, "warning"), [], 0, role="rule"), *rows]
         day = clock.shown(entry.at, look.utc)
-        if self._dated and not (previous and clock.shown(previous.entry.at, look.utc).date() == day.date()):
+        if self.dated and not (previous and clock.shown(previous.entry.at, look.utc).date() == day.date()):
             rows = [MessageRow(rule(f"{day:%A %d %B %Y · %Z}", look.width, "muted"), [], 0, role="rule"), *rows]
         return [Shown(item, block, row, number, number == len(rows) - 1) for number, row in enumerate(rows)]
 
     def _down_from(self, key: Key, offset: int) -> Iterator[Shown]:
-        previous = next(self.feed.backward(key), None)
-        for item in self.feed.forward(key):
+        previous = next(self.items.backward(key), None)
+        for item in self.items.forward(key):
             rows = self._rows(item, previous)
             yield from rows[min(offset, len(rows) - 1) :] if item.key == key else rows
             previous = item
 
     def _up_from(self, key: Key, offset: int) -> Iterator[Shown]:
-        items = self.feed.backward(just_after(key) if offset else key)
+        items = self.items.backward(just_after(key) if offset else key)
         item = next(items, None)
         while item:
             previous = next(items, None)
@@ -76,7 +126,12 @@ class Timeline:
             item = previous
 
     def fill(self) -> None:
-        """Work out what is on screen."""
+        """Work out what is on screen, unless that is known already."""
+        if self._filled_for != self._layout:
+            self._fill()
+            self._filled_for = self._layout
+
+    def _fill(self) -> None:
         shown = [] if self.following else _first(self._down_from(self.anchor, self.offset), self.height)
         if len(shown) < self.height:
             shown = _first(self._up_from(END, 0), self.height)[::-1]
@@ -85,18 +140,18 @@ class Timeline:
             self.anchor, self.offset = shown[0].item.key, shown[0].number
             last = next((one.item.key for one in reversed(shown) if not one.item.outgoing), START)
             if self._newest == END and not self.following:
-                self._newest = next((item.key for item in self.feed.backward(END) if not item.outgoing), START)
+                self._newest = next((item.key for item in self.items.backward(END) if not item.outgoing), START)
             self._newest = last if self.following else max(self._newest, last)
 
     @property
     def at_end(self) -> bool:
         last = self.shown[-1] if self.shown else None
-        return not last or (last.is_last and next(self.feed.forward(just_after(last.item.key)), None) is None)
+        return not last or (last.is_last and next(self.items.forward(just_after(last.item.key)), None) is None)
 
     @property
     def new_count(self) -> int:
         """How many have arrived below since following stopped."""
-        quiet = self.following or not self._dated or self._newest == END
+        quiet = self.following or not self.dated or self._newest == END
         return 0 if quiet else self.feed.count(just_after(self._newest), END, MOST_COUNTED)
 
     def scroll(self, lines: int) -> None:
@@ -107,7 +162,7 @@ class Timeline:
         if moved:
             self.anchor, self.offset, self.following = moved[-1].item.key, moved[-1].number, False
         self.fill()
-        if lines > 0 and self._dated and self.at_end:
+        if lines > 0 and self.dated and self.at_end:
             self.following = True
         self._drop_hidden_selection()
 
@@ -119,13 +174,13 @@ class Timeline:
         self.selected = self.shown[0].item.key if self.shown else None
 
     def to_bottom(self) -> None:
-        self.anchor, self.offset, self.following, self.selected = END, 0, self._dated, None
+        self.anchor, self.offset, self.following, self.selected = END, 0, self.dated, None
         self.fill()
-        if self.shown and not self._dated:
+        if self.shown and not self.dated:
             self.selected = self.shown[-1].item.key
 
     def go_to(self, key: Key, *, select: bool = False, lines_above: int = 2) -> None:
-        item = next(self.feed.forward(key), None)
+        item = next(self.items.forward(key), None)
         if item is None:
             self.to_bottom()
             return
@@ -144,10 +199,10 @@ class Timeline:
             self.scroll(direction * 3)
         else:
             key = current[0].item.key
-            item = next(self.feed.forward(just_after(key)) if direction > 0 else self.feed.backward(key), None)
+            item = next(self.items.forward(just_after(key)) if direction > 0 else self.items.backward(key), None)
             if item:
                 self._select(item, direction)
-            elif direction > 0 and self._dated:
+            elif direction > 0 and self.dated:
                 self.to_bottom()
 
     def _select(self, item: FeedItem, direction: int) -> None:
@@ -162,13 +217,13 @@ class Timeline:
 
     def _drop_hidden_selection(self) -> None:
         if self.shown and all(one.item.key != self.selected for one in self.shown):
-            self.selected = None if self._dated else self.shown[0].item.key
+            self.selected = None if self.dated else self.shown[0].item.key
 
     @property
     def current(self) -> FeedItem | None:
         """What a key acts on: the selected message, or else the newest on screen that suits."""
         if self.selected:
-            return next(self.feed.forward(self.selected), None) or next(self.feed.backward(END), None)
+            return next(self.items.forward(self.selected), None) or next(self.items.backward(END), None)
         items = [one.item for one in reversed(self.shown)]
         stuck = (item for item in items if item.outgoing and item.outgoing.status in ("refused", "vanished"))
         theirs = (item for item in items if item.entry.record.sender not in item.session.names)
@@ -205,10 +260,10 @@ class Timeline:
             return ""
         (first, start), (last, end) = sorted(self.marked)
         parts = []
-        for item in self.feed.forward(first):
+        for item in self.items.forward(first):
             if item.key > last:
                 break
-            text = self._rows(item, None)[0].block.text
+            text = self._block(item).text
             parts.append(text[start if item.key == first else 0 : end if item.key == last else None])
         return "\n".join(parts)
 
@@ -217,7 +272,7 @@ class Timeline:
         """From 0 to 1, or None when everything fits."""
         if not self.shown:
             return None
-        at_top = self.offset == 0 and next(self.feed.backward(self.anchor), None) is None
+        at_top = self.offset == 0 and next(self.items.backward(self.anchor), None) is None
         if self.following or self.at_end:
             return None if at_top else 1
         return 0 if at_top else self.feed.fraction(self.anchor)

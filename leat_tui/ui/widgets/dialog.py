@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual import events
+from textual.geometry import Size
 
 from leat_tui.errors import LeatError, cause
 from leat_tui.render.lines import Line, fit, wrap
+from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.content.rows import Row, Rows
 from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
-
-if TYPE_CHECKING:
-    from leat_tui.ui.window import Window
+from leat_tui.ui.widgets.messages import Changed
 
 _STEPS = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1}
 
@@ -34,23 +35,35 @@ class Question:
     cancelled: Callable[[], object] = lambda: None
     # Other keys, each given the value under the cursor.
     keys: dict[str, Callable[[Any], object]] = field(default_factory=dict)
+    # Text to read, in place of rows.
+    reader: Reader | None = None
 
 
 class Dialog(Drawn):
     BACKGROUND = "surface"
 
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
+    def __init__(self, palette: Palette) -> None:
+        super().__init__(palette)
         self.question: Question | None = None
         self.rows, self._error = Rows(), ""
         self._rows_at = 1
+        self._terminal = Size(80, 24)
+
+    def show(self, terminal: Size) -> None:
+        self._terminal = terminal
+        if self.question:
+            self.redraw()
+
+    @property
+    def _body(self) -> Rows | Reader:
+        return (self.question and self.question.reader) or self.rows
 
     @property
     def is_open(self) -> bool:
         return self.question is not None
 
-    def text_width(self, large: bool) -> int:
-        return max(20, min(self.app.size.width - 2, 110 if large else 76)) - 4
+    def _text_width(self, large: bool) -> int:
+        return max(20, min(self._terminal.width - 2, 110 if large else 76)) - 4
 
     def ask(self, question: Question) -> None:
         self.question, self._error, self.display = question, "", True
@@ -64,24 +77,23 @@ class Dialog(Drawn):
         if question := self.question:
             self.close()
             question.cancelled()
-            self.window.redraw_panes()
 
     def refill(self, keep: bool = True) -> None:
         if question := self.question:
             self.rows.replace(question.rows(question.typed.text if question.typed else ""), keep=keep)
-            self.redraw()
 
     def draw(self) -> list[Line]:
-        question, rows = self.question, self.rows
+        question, rows = self.question, self._body
         if not question:
             return []
-        inner = self.text_width(question.large) + 2
+        inner = self._text_width(question.large) + 2
         above: list[Line] = (
             [[(" › ", "accent"), *question.typed.line(inner - 3, question.placeholder)]] if question.typed else []
         )
         above += wrap([(" " + safe(self._error), "error")], inner, 1) if self._error else []
-        most = max(1, self.app.size.height - 4 - len(above))
-        rows.width, rows.height = inner - 1, min(len(rows.rows), most if question.large else min(most, 16))
+        most = max(1, self._terminal.height - 4 - len(above))
+        rows.width = inner - 1
+        rows.height = rows.rows_needed(most if question.large else min(most, 16))
         body = above + with_scrollbar(rows.lines(), rows.width, rows.height, rows.position)
         self._rows_at = 1 + len(above)
 
@@ -97,16 +109,16 @@ class Dialog(Drawn):
         lines += [[("│", "accent"), *fit(line, inner), ("│", "accent")] for line in body]
         lines.append(border("╰", question.hint, "muted", "╯"))
         self.styles.width, self.styles.height = inner + 2, len(lines)
-        self.styles.offset = (max(0, (self.app.size.width - inner - 2) // 2), 1)
+        self.styles.offset = (max(0, (self._terminal.width - inner - 2) // 2), 1)
         return lines
 
     def press(self, key: str, text: str) -> None:
         """`text` is what the key or paste would type, if anything."""
-        question, rows = self.question, self.rows
+        question, rows = self.question, self._body
         assert question
         steps = _STEPS if question.typed else {**_STEPS, "k": -1, "j": 1}
         if key in question.keys:
-            question.keys[key](rows.value)
+            question.keys[key](self.rows.value)
         elif key in ("escape", "ctrl+c") or (key in ("q", "?") and not question.typed):
             self.cancel()
         elif key == "enter":
@@ -123,8 +135,7 @@ class Dialog(Drawn):
         elif key in ("home", "g", "end", "G"):
             rows.to_top() if key in ("home", "g") else rows.to_bottom()
         if self.question is question:
-            question.highlighted(rows.value)
-        self.redraw()
+            question.highlighted(self.rows.value)
 
     def _choose(self) -> None:
         question, value = self.question, self.rows.value
@@ -137,15 +148,14 @@ class Dialog(Drawn):
         except (LeatError, OSError) as error:
             self.ask(question)
             self._error = cause(error)
-            self.redraw()
-        self.window.redraw_panes()
 
     def on_click(self, event: events.Click) -> None:
         if self.question and event.y < len(self.lines) - 1 and self.rows.click(event.x - 1, event.y - self._rows_at):
             self.press("space" if "space" in self.question.keys else "enter", "")
         elif self.question and "space" in self.question.keys and event.y == len(self.lines) - 1:
             self.press("enter", "")
+        self.post_message(Changed())
 
     def wheel(self, lines: int) -> None:
-        self.rows.scroll(lines)
+        self._body.scroll(lines)
         self.redraw()

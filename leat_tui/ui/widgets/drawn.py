@@ -1,26 +1,27 @@
 """The base of our widgets: safe lines in, strips out. No string here is ever parsed as markup."""
 
-from typing import TYPE_CHECKING
-
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from leat_tui.errors import LeatError
 from leat_tui.render.lines import Line, fit
-
-if TYPE_CHECKING:
-    from leat_tui.ui.window import Window
+from leat_tui.render.palette import Palette
+from leat_tui.ui.content.failures import unshowable
+from leat_tui.ui.widgets.messages import Clicked, DrawingFailed
 
 
 class Drawn(Widget):
     ALLOW_SELECT = False
     BACKGROUND = ""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, palette: Palette) -> None:
         super().__init__()
-        self.window = window
+        self.palette = palette
+        # A dialog is open.
+        self.is_covered = False
         self.lines: list[Line] = []
+        self._drawn_for: object = None
 
     def draw(self) -> list[Line]:
         raise NotImplementedError
@@ -30,13 +31,29 @@ class Drawn(Widget):
         try:
             old, self.lines = self.lines, self.draw()
         except LeatError as error:
-            self.window.complain(str(error))
+            self.post_message(DrawingFailed(str(error)))
             return
         changed = [y for y in range(max(len(old), len(self.lines))) if old[y : y + 1] != self.lines[y : y + 1]]
         if everything:
             self.refresh()
         elif changed and self.is_mounted:
             self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+
+    def redraw_if_changed(self, content: object) -> None:
+        """`content` must differ from the last one whenever `draw` would give other lines at the same size."""
+        if content != self._drawn_for:
+            self._drawn_for = content
+            self.redraw()
+
+    def use_palette(self, palette: Palette) -> None:
+        if palette is not self.palette:
+            self.palette = palette
+            self.refresh()
+
+    def takes_click(self) -> bool:
+        """False if the click only closes a dialog."""
+        self.post_message(Clicked())
+        return not self.is_covered
 
     def on_resize(self) -> None:
         self.redraw(everything=True)
@@ -52,15 +69,22 @@ class Drawn(Widget):
 
     def render_line(self, y: int) -> Strip:
         width = self.size.width
-        line = fit(self.lines[y] if y < len(self.lines) else [], width)
+        line = _fitted(self.lines[y] if y < len(self.lines) else [], width)
         if self.BACKGROUND:
             line = [(text, f"{self.BACKGROUND}+{style}") for text, style in line]
-        return Strip(self.window.palette.segments(line), width)
+        return Strip(self.palette.segments(line), width)
+
+
+def _fitted(line: Line, width: int) -> Line:
+    try:
+        return fit(line, width)
+    except Exception:
+        return fit(unshowable("this line"), width)
 
 
 def with_scrollbar(lines: list[Line], width: int, height: int, position: float | None) -> list[Line]:
     """`width` is that of the lines, and the bar takes one cell more."""
     size = max(1, height // 8)
     start = -size if position is None else round(min(1, max(0, position)) * (height - size))
-    padded = [fit(line, width) for line in [*lines, *[[]] * (height - len(lines))]]
+    padded = [_fitted(line, width) for line in [*lines, *[[]] * (height - len(lines))]]
     return [[*line, ("▐" if start <= y < start + size else " ", "muted")] for y, line in enumerate(padded)]

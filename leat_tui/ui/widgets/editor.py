@@ -1,15 +1,18 @@
 """The composer's text area. It is imported after the first paint, which it would delay."""
 
-from collections.abc import Callable
+import re
 
+from textual.binding import BindingsMap
 from textual.widgets import TextArea
+
+from leat_tui.ui.widgets.messages import ActionRequested
 
 
 class Editor(TextArea):
-    def __init__(self, clicked: Callable[[], None]) -> None:
+    def __init__(self) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False  # Blinking is half of an idle window's CPU.
-        self._clicked = clicked
+        self._editing_keys = BindingsMap(self.BINDINGS).key_to_bindings
 
     def type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
@@ -24,15 +27,19 @@ class Editor(TextArea):
         row, column = self.cursor_location
         return self.document[row][:column]
 
+    @property
+    def word_before_cursor(self) -> str:
+        word = re.search(r"[@#]?[\w-]*$", self.before_cursor)
+        return word[0] if word else ""
+
     def replace_before_cursor(self, length: int, text: str) -> None:
         row, column = self.cursor_location
         self.replace(text, (row, column - length), (row, column), maintain_selection_offset=False)
 
     async def press(self, key: str) -> None:
         """Run an editing key now. Left to bubble, it would be overtaken by the keys typed after it."""
-        found = self.screen.active_bindings.get(key)
-        if found and found.node is self:
-            await self.app.run_action(found.binding.action, self)
+        for binding in self._editing_keys.get(key, [])[:1]:
+            await self.run_action(binding.action)
 
     def on_mouse_down(self) -> None:
-        self._clicked()
+        self.post_message(ActionRequested("compose"))

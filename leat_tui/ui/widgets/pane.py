@@ -1,41 +1,65 @@
 """One pane: a header, and the page that it has open."""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from textual import events
+from textual.message import Message
 
-from leat_tui.desk.feeds import END, MOST_COUNTED, START, at_time
-from leat_tui.desk.views import FEEDS, View
+from leat_tui.desk.feeds import END, MOST_COUNTED, START
+from leat_tui.desk.views import View
 from leat_tui.render.lines import Line, spread, styled, width_of, wrap
+from leat_tui.render.palette import Palette
 from leat_tui.render.plain import sparkline
-from leat_tui.render.safe import gist, safe, safe_line
-from leat_tui.ui.content.loading import buses_of
-from leat_tui.ui.content.page import Page
-from leat_tui.ui.content.report_page import ReportPage
+from leat_tui.render.safe import gist, safe_line
 from leat_tui.ui.content.timeline import Timeline
-from leat_tui.ui.content.timeline_page import TimelinePage
-from leat_tui.ui.content.titles import EMPTY, title_of
 from leat_tui.ui.layout import Box
+from leat_tui.ui.views.page import Page
+from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
-
-if TYPE_CHECKING:
-    from leat_tui.ui.window import Window
+from leat_tui.ui.widgets.messages import ActionRequested, CopyRequested
 
 _MOST_REMEMBERED = 30
 _BUTTONS = {"◫": "split_beside", "⊟": "split_below", "□": "zoom", "×": "close_pane"}
 
 
-def page_for(window: "Window", view: View, redraw: Callable[[], None]) -> Page:
-    return (TimelinePage if view.kind in FEEDS else ReportPage)(window, view, redraw)
+class PaneHeader(NamedTuple):
+    """What the header says beyond what the page knows."""
+
+    focused: bool = False
+    unread: int = 0
+    # Such as "2/3", when the other panes are hidden.
+    place: str = ""
 
 
 class Pane(Drawn):
-    def __init__(self, window: "Window", view: View) -> None:
-        super().__init__(window)
+    @dataclass
+    class Pressed(Message):
+        pane: "Pane"
+
+    @dataclass
+    class Moved(Message):
+        """The user has scrolled or selected."""
+
+        page: Page
+
+    @dataclass
+    class JumpRequested(Message):
+        page: TimelinePage
+        moment: float
+
+    @dataclass
+    class EdgeDragged(Message):
+        pane: "Pane"
+        beside: bool
+        screen_x: int
+        screen_y: int
+
+    def __init__(self, palette: Palette, page: Page) -> None:
+        super().__init__(palette)
         self.box = Box(0, 0, 80, 20)
-        self.page: Page = page_for(window, view, self.redraw)
+        self.page, self._header_facts = page, PaneHeader()
         self.behind: list[Page] = []
         self.ahead: list[Page] = []
         self._dragging = ""
@@ -55,81 +79,66 @@ class Pane(Drawn):
     def _edge(self) -> int:
         return int(self.box.x > 0)
 
-    def open(self, view: View, *, instead: bool = False) -> Page:
-        """`instead` leaves no step to go back to, as when a search is being typed."""
+    def open(self, page: Page, *, instead: bool = False) -> None:
+        """`instead` leaves no step to go back to."""
         if not instead:
             self.behind, self.ahead = [*self.behind[-_MOST_REMEMBERED:], self.page], []
-        self.turn_to(page_for(self.window, view, self.redraw))
-        return self.page
+        self._turn_to(page)
 
-    def retrace(self, direction: int) -> None:
+    def retrace(self, direction: int) -> bool:
+        """Go back or forward, if there is a page to go to whose bus is still open."""
         source, sink = (self.behind, self.ahead) if direction < 0 else (self.ahead, self.behind)
-        source[:] = [page for page in source if not page.view.bus or page.view.bus in self.window.hub.buses]
-        if source:
-            sink.append(self.page)
-            self.turn_to(source.pop())
-            self.page.cautious = True
+        source[:] = [page for page in source if page.buses or not page.view.bus]
+        if not source:
+            return False
+        sink.append(self.page)
+        self._turn_to(source.pop())
+        return True
 
-    def turn_to(self, page: Page) -> None:
+    def _turn_to(self, page: Page) -> None:
         self.page.leave()
         self.page = page
-        self.fit_page()
-        page.update()
+        page.resize(*self._body_size)
+        page.load()
 
-    def fit_page(self) -> None:
-        self.page.resize(self.box.width - self._edge - 1, max(1, self.box.height - 1))
+    @property
+    def _body_size(self) -> tuple[int, int]:
+        return self.box.width - self._edge - 1, max(1, self.box.height - 1)
+
+    def lay_out_page(self) -> None:
+        self.page.resize(*self._body_size)
+        if self.timeline:
+            self.timeline.fill()
+
+    def show(self, header: PaneHeader) -> None:
+        self._header_facts = header
+        self.redraw_if_changed((header, self.box, self.page, self.page.appearance))
 
     def draw(self) -> list[Line]:
-        page, window = self.page, self.window
-        if self not in window.panes.order:
-            return []  # Closed, with a resize or a worker's answer still on its way.
-        width, height = self.box.width - self._edge, max(1, self.box.height - 1)
-        self.fit_page()
-        if isinstance(page, TimelinePage):
-            page.body.fill()
-            if window.started and self.display:
-                page.keep_histogram()
-                if window.is_watched:
-                    page.consume()
-        body = page.body.lines() or self._placeholder(width - 1)
-        lines = [self._header(width), *with_scrollbar(body, width - 1, height, page.body.position)]
+        if not self.display:
+            return []  # Hidden or closed, with a resize still on its way.
+        page, (width, height) = self.page, self._body_size
+        self.lay_out_page()
+        body = page.body.lines() or [[], *wrap([("  " + page.placeholder(), "muted")], width, 2)]
+        lines = [self._header(width + 1), *with_scrollbar(body, width, height, page.body.position)]
         return [[("│", "muted"), *line] for line in lines] if self._edge else lines
 
-    def _placeholder(self, width: int) -> list[Line]:
-        page, statuses = self.page, [bus.worker.status for bus in buses_of(self.window.hub, self.view)]
-        unread = [bus for bus in buses_of(self.window.hub, self.view) if not bus.session.index.file]
-        if page.remark or page.job.busy:
-            text = page.remark or "…"
-        elif unread:
-            failure = next((status.failure for status in statuses if status.failure), "")
-            text = (
-                failure or f"Opening the bus… {next((status.progress for status in statuses if status.progress), '')}"
-            )
-        elif self.view.kind == "search" and not self.view.subject.strip():
-            text = 'Type to search. Filters: from: to: in:#chan tag: type: is:unread before: after: "a phrase"'
-        else:
-            text = EMPTY.get(self.view.kind, "Nothing here yet.") if statuses else "No bus is open."
-        return [[], *wrap([("  " + safe(text).expandtabs(4), "muted")], width, 2)]
-
     def _header(self, width: int) -> Line:
-        window, page, timeline = self.window, self.page, self.timeline
-        focused = window.panes.current is self
-        title, detail = title_of(window.hub, self.view, window.utc)
+        page, timeline, detail = self.page, self.timeline, self.page.detail()
+        focused, unread, place = self._header_facts
         left: Line = [
             ("▶ " if focused else "  ", "accent"),
-            (safe_line(title, 200), "accent+bold" if focused else "text"),
+            (safe_line(page.full_title(), 200), "accent+bold" if focused else "text"),
         ]
         notes: Line = []
-        if timeline and self.view.kind in ("search", "inbox", "thread", "evidence"):
-            left.append((" …" if page.job.busy else f" ({timeline.feed.count(START, END):,})", "text"))
-        if isinstance(page, TimelinePage) and self.view.kind == "conversation":
-            tally = window.hub.buses[self.view.bus].survey.conversations.get(self.view.subject)
-            if tally and tally.unread and (page.cautious or not page.consumes):
-                notes.append((f" {tally.unread:,} unread ", "muted"))
+        if isinstance(page, TimelinePage) and page.shows_count:
+            left.append((" …" if page.job.busy else f" ({page.body.feed.count(START, END):,})", "text"))
+        if unread:
+            notes.append((f" {unread:,} unread ", "muted"))
         if timeline and (new := timeline.new_count):
             notes.append((f" ↓ {new:,}{'+' * (new >= MOST_COUNTED)} new ", "warning+bold"))
-        if window.panes.hidden:
-            notes.append((f" pane {window.panes.order.index(self) + 1}/{len(window.panes.order)} ", "muted"))
+        if place:
+            notes.append((f" pane {place} ", "muted"))
         left.append((f"  {gist(detail, 400)}", "muted"))
         buttons: Line = [(" " + " ".join(_BUTTONS) + " ", "muted")] if width >= 40 else []
         # A topic matters more than the histogram.
@@ -148,22 +157,22 @@ class Pane(Drawn):
             return [(bars, "muted")]
         return [(bars[:here], "muted"), *styled([(bars[here], "accent")], "underline"), (bars[here + 1 :], "muted")]
 
-    def moved(self) -> None:
-        """The user has moved in this pane, so what they now see there is read."""
-        self.page.cautious = False
-        self.redraw()
-        self.window.aim()
+    def _moved(self) -> None:
+        self.post_message(self.Moved(self.page))
+
+    def _request(self, action: str) -> None:
+        self.post_message(ActionRequested(action))
 
     def wheel(self, lines: int) -> None:
-        if not self.window.dialog.is_open:
+        if not self.is_covered:
             self.page.body.scroll(lines)
-            self.moved()
+            self._moved()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if not self.window.clicked_outside_dialog():
+        if not self.takes_click():
+            self._pressed_at = (-1, -1)
             return
-        self.window.panes.choose(self)
-        self.window.set_mode("view")
+        self.post_message(self.Pressed(self))
         self._pressed_at = (event.x, event.y)
         if event.y == 0 or event.x < self._edge:
             self._dragging = "top" if event.y == 0 else "side"
@@ -179,7 +188,7 @@ class Pane(Drawn):
         timeline = self.timeline
         if self._dragging in ("top", "side"):
             self._pressed_at = (-1, -1)
-            self.window.panes.drag(self, self._dragging == "side", event.screen_x, event.screen_y)
+            self.post_message(self.EdgeDragged(self, self._dragging == "side", event.screen_x, event.screen_y))
         elif self._dragging == "bar":
             self._seek(event.y)
         elif timeline and timeline.shown:
@@ -197,12 +206,12 @@ class Pane(Drawn):
         self._dragging = ""
         self.release_mouse()
         if self.timeline and (text := self.timeline.marked_text()):
-            self.timeline.following = self.timeline.at_end and self.view.kind != "inbox"
-            self.window.copy(text)
+            self.timeline.following = self.timeline.at_end and self.timeline.dated
+            self.post_message(CopyRequested(text))
 
     def _seek(self, y: int) -> None:
         self.page.body.seek((y - 1) / max(1, self.box.height - 2))
-        self.moved()
+        self._moved()
 
     def on_click(self, event: events.Click) -> None:
         if (event.x, event.y) != self._pressed_at:
@@ -215,18 +224,16 @@ class Pane(Drawn):
         elif isinstance(body, Timeline):
             self._click_message(body, x, y, event.chain)
         elif body.click(x, y):
-            self.window.act("open")
+            self._request("open")
 
     def _click_header(self, x: int) -> None:
         page, timeline = self.page, self.timeline
         if x > self._buttons_at:
-            self.window.act(list(_BUTTONS.values())[min(3, (x - self._buttons_at - 1) // 2)])
+            self._request(list(_BUTTONS.values())[min(3, (x - self._buttons_at - 1) // 2)])
         elif isinstance(page, TimelinePage) and page.histogram and self._bars_at <= x < self._buttons_at:
-            page.consumes = False
-            page.body.go_to(at_time(page.histogram.time_of(x - self._bars_at)), select=True)
-            self.moved()
+            self.post_message(self.JumpRequested(page, page.histogram.time_of(x - self._bars_at)))
         elif timeline and timeline.new_count:
-            self.window.act("bottom")
+            self._request("bottom")
 
     def _click_message(self, timeline: Timeline, x: int, y: int, clicks: int) -> None:
         if y >= len(timeline.shown):
@@ -238,7 +245,7 @@ class Pane(Drawn):
             for word in re.finditer(r"\S+", shown.block.text):
                 if word.start() <= at < word.end():
                     timeline.marked = ((key, word.start()), (key, word.end()))
-                    self.window.copy(word[0])
-        self.moved()
+                    self.post_message(CopyRequested(word[0]))
+        self._moved()
         if shown.row.role in ("parent", "fold"):
-            self.window.act(shown.row.role)
+            self._request(shown.row.role)

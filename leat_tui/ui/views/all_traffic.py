@@ -1,0 +1,26 @@
+"""Every message on every open bus, or on one of them."""
+
+from leat_tui.desk.feeds import Feed, Filtered
+from leat_tui.desk.views import View
+from leat_tui.model.draft import Draft
+from leat_tui.store.index import Entry
+from leat_tui.sync.session import Session
+from leat_tui.ui.views.timeline_page import TrafficPage
+
+
+class AllTrafficPage(TrafficPage):
+    heading = "All traffic"
+    empty_text = "No messages yet."
+    merges_copies = True
+
+    def feed(self) -> Feed:
+        return Feed([Filtered(session) for session in self.sessions])
+
+    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+        return True
+
+    def search_scope(self) -> View:
+        return View("search", self.view.bus)
+
+    def view_for_parent(self, session: Session, parent: Entry) -> View:
+        return self.view

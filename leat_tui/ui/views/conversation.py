@@ -1,0 +1,67 @@
+"""One channel, or the messages between two names."""
+
+from leat_tui.desk.feeds import END, Feed, Filtered
+from leat_tui.desk.reading import first_unread
+from leat_tui.desk.views import View
+from leat_tui.model.draft import Draft
+from leat_tui.model.names import conversation_title
+from leat_tui.sync.session import Session
+from leat_tui.ui.views.page import Aim, Opening
+from leat_tui.ui.views.timeline_page import TrafficPage
+
+
+class ConversationPage(TrafficPage):
+    needs_bus = can_pin = marks_read = True
+    shows_recipients = False
+
+    # It was opened before the first sync, whose backlog would otherwise rush past and count as read.
+    _awaits_sync = False
+
+    @classmethod
+    def read_scope(cls, view: View) -> tuple[str | None, str]:
+        return view.subject, ""
+
+    def title(self) -> str:
+        return conversation_title(self.view.subject, self.sessions[0].names)
+
+    def detail(self) -> str:
+        return self.buses[0].survey.topics.get(self.view.subject, "")
+
+    def feed(self) -> Feed:
+        return Feed([Filtered(session, self.view.subject) for session in self.sessions])
+
+    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+        return draft.conversation == self.view.subject
+
+    def aim(self) -> Aim:
+        return Aim(self.view.bus, conversation=self.view.subject)
+
+    def enter(self) -> Opening:
+        return "inspect"
+
+    def search_scope(self) -> View:
+        return View("search", self.view.bus, "", self.view.subject)
+
+    def open_at_start(self) -> None:
+        self._awaits_sync = not self._is_synced()
+        self._go_to_unread()
+
+    def after_load(self) -> None:
+        if self._awaits_sync and self.body.following:
+            self._go_to_unread(only_if_hidden=True)
+        self._awaits_sync = self._awaits_sync and not self._is_synced()
+
+    def _is_synced(self) -> bool:
+        bus = self.buses[0]
+        return bus.session.index.complete and bool(bus.worker.status.synced)
+
+    def _go_to_unread(self, *, only_if_hidden: bool = False) -> None:
+        body, session = self.body, self.sessions[0]
+        for entry in session.index.each([first_unread(session, self.view.subject) or 0]):
+            if only_if_hidden:
+                body.fill()
+                if body.first_unread and any(one.item.entry.n == entry.n for one in body.shown):
+                    return
+            body.first_unread = key = body.feed.key_of(session, entry)
+            body.go_to(key or END)
+            body.following = body.at_end

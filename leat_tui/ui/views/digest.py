@@ -1,0 +1,46 @@
+"""What happened while the user was away, on one screen."""
+
+from collections.abc import Iterator
+
+from leat_tui.desk import digest
+from leat_tui.desk.views import INBOX, Link, View, evidence
+from leat_tui.model import clock
+from leat_tui.render.safe import safe_line
+from leat_tui.sync.session import Session
+from leat_tui.ui.content.rows import Row, guarded_rows
+from leat_tui.ui.views.page import PageInputs
+from leat_tui.ui.views.report_page import TIME_EXAMPLES, ReportPage
+
+_SECTION_STYLES = {"inbox": "warning", "unanswered": "warning", "loop": "error", "urgent": "error"}
+
+
+class DigestPage(ReportPage):
+    heading = "Digest"
+    empty_text = "Nothing to report for this period."
+    catches_up = True
+    live = False
+    time_prompt = ("Since", TIME_EXAMPLES)
+
+    @classmethod
+    def completed(cls, view: View, inputs: PageInputs) -> View:
+        return view._replace(subject=view.subject or str(int(inputs.last_look or clock.now() - clock.DAY)))
+
+    def detail(self) -> str:
+        return self.describe_moment("since", "of the last day")
+
+    def rows_of(self, session: Session) -> Iterator[Row]:
+        facts, buses = digest.digest(session, self.moment or clock.now() - clock.DAY), max(1, len(self.buses))
+        for section, shown, rest in digest.sections(facts, self.body.height // buses - (buses > 1)):
+            title, everything = digest.HEADINGS[section], [*shown, *rest]
+            numbers = sorted({n for fact in everything for n in fact.evidence})[-5000:]
+            whole = Link(INBOX if section == "inbox" else evidence(session.key, title, numbers))
+            count = f" {len(everything)}" + (f", {len(shown)} shown" if rest else "")
+            yield Row([(title.upper(), _SECTION_STYLES.get(section, "accent") + "+bold"), (count, "muted")], whole)
+            for fact in shown:
+                yield from guarded_rows(_fact_rows(session, title, fact))
+
+
+def _fact_rows(session: Session, title: str, fact: digest.Fact) -> Iterator[Row]:
+    lead, colon, said = safe_line(fact.text, 2000).partition(": ")
+    link = Link(evidence(session.key, f"{title}: {lead}", fact.evidence))
+    yield Row([(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")], link)

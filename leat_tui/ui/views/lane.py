@@ -1,0 +1,31 @@
+"""All that one author has written."""
+
+from leat_tui.desk.feeds import Feed, Filtered
+from leat_tui.desk.views import View
+from leat_tui.model.draft import Draft
+from leat_tui.sync.session import Session
+from leat_tui.ui.views.page import Aim
+from leat_tui.ui.views.timeline_page import TrafficPage
+
+
+class LanePage(TrafficPage):
+    needs_bus = can_pin = merges_copies = True
+
+    @classmethod
+    def read_scope(cls, view: View) -> tuple[str | None, str]:
+        return None, view.subject
+
+    def title(self) -> str:
+        return f"{self.view.subject}'s lanes"
+
+    def feed(self) -> Feed:
+        return Feed([Filtered(session, sender=self.view.subject) for session in self.sessions])
+
+    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+        return draft.sender == self.view.subject
+
+    def aim(self) -> Aim:
+        return Aim(self.view.bus, agent=self.view.subject)
+
+    def search_scope(self) -> View:
+        return View("search", self.view.bus, "", "~" + self.view.subject)

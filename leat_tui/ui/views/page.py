@@ -1,0 +1,216 @@
+"""A page is one view as opened in a pane. It reads the buses and changes nothing."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from leat_tui.desk.feeds import FeedItem
+from leat_tui.desk.views import Link, View
+from leat_tui.model.draft import Outgoing
+from leat_tui.render.safe import safe
+from leat_tui.store.index import Entry
+from leat_tui.sync.session import Session
+from leat_tui.ui.background import Latest, RunOnScreen
+from leat_tui.ui.content.rows import Rows
+from leat_tui.ui.content.timeline import Timeline
+from leat_tui.ui.hub import OpenBus
+from leat_tui.ui.keys import Keys
+
+
+@dataclass
+class PageInputs:
+    """All that a page is given. The window keeps it current."""
+
+    buses: Mapping[str, OpenBus]
+    keys: Keys
+    post: RunOnScreen
+    notices: Sequence[tuple[float, str]] = ()
+    utc: bool = False
+    roomy: bool = False
+    # When the user last looked, before this visit.
+    last_look: float | None = None
+
+
+class Aim(NamedTuple):
+    """Where the composer writes: in answer to a message, in a conversation, or to one agent."""
+
+    bus: str
+    parent: Entry | None = None
+    conversation: str = ""
+    agent: str = ""
+
+
+class Text(NamedTuple):
+    """Untrusted text to open in the reader."""
+
+    title: str
+    text: str
+
+
+class InContext(NamedTuple):
+    """A message to show among its neighbours in another view, with these search terms marked."""
+
+    view: View
+    item: FeedItem
+    terms: tuple[str, ...] = ()
+
+
+class Unsent(NamedTuple):
+    """Messages of ours that are not on the bus, and that one key retries or discards together."""
+
+    session: Session
+    messages: tuple[Outgoing, ...]
+
+
+# What Enter leads to. A string is the name of an action.
+Opening = Link | InContext | Text | str | None
+
+
+class Page:
+    """A view subclasses `TimelinePage` or `ReportPage`, and overrides what differs."""
+
+    heading: ClassVar[str] = ""
+    empty_text: ClassVar[str] = "Nothing here yet."
+    # It shows one bus, and means nothing without it.
+    needs_bus: ClassVar[bool] = False
+    # It is quick enough to load before the first frame is painted.
+    in_first_frame: ClassVar[bool] = False
+    saved_in_layout: ClassVar[bool] = True
+    # It can be pinned, muted and hidden.
+    can_pin: ClassVar[bool] = False
+    # Opening it takes up the offer that is made after an absence.
+    catches_up: ClassVar[bool] = False
+    # It is a queue of things to answer: digits send saved replies, and answering moves on to the next.
+    is_queue: ClassVar[bool] = False
+    # After a reply is sent from here, the next message answers the same one.
+    keeps_replying: ClassVar[bool] = False
+    # It opens in a pane of its own, which Esc closes.
+    opens_beside: ClassVar[bool] = False
+    # With a title and a placeholder for the prompt, `:` sets the view's time instead of jumping to one.
+    time_prompt: ClassVar[tuple[str, str] | None] = None
+
+    body: Timeline | Rows
+
+    def __init__(self, view: View, inputs: PageInputs) -> None:
+        self.view, self.inputs = view, inputs
+        self.job = Latest(inputs.post, self.set_remark)
+        # Shown in place of content: progress, or what went wrong.
+        self.remark = ""
+        self.opened_at, self.loaded = time.monotonic(), asyncio.Event()
+        self._load_again = False
+
+    @classmethod
+    def completed(cls, view: View, inputs: PageInputs) -> View:
+        """With any default filled in, at the moment when the user asks for the view."""
+        return view
+
+    @classmethod
+    def read_scope(cls, view: View) -> tuple[str | None, str] | None:
+        """The (conversation, author) that `m` marks read. With None, it is the selected message's conversation."""
+        return None
+
+    @property
+    def buses(self) -> list[OpenBus]:
+        return [bus for key, bus in self.inputs.buses.items() if self.view.bus in ("", key)]
+
+    @property
+    def sessions(self) -> list[Session]:
+        return [bus.session for bus in self.buses]
+
+    @property
+    def busy(self) -> bool:
+        return self.job.busy
+
+    def title(self) -> str:
+        """Untrusted, as is `detail`."""
+        return self.heading or self.view.subject
+
+    def detail(self) -> str:
+        """What follows the title quietly."""
+        return ""
+
+    def full_title(self) -> str:
+        bus = self.inputs.buses.get(self.view.bus)
+        return f"{bus.session.title}: {self.title()}" if bus and len(self.inputs.buses) > 1 else self.title()
+
+    def why_empty(self) -> str:
+        return self.empty_text if self.buses else "No bus is open."
+
+    def placeholder(self) -> str:
+        """What is shown when there are no rows."""
+        statuses = [bus.worker.status for bus in self.buses]
+        if self.remark or self.job.busy:
+            text = self.remark or "…"
+        elif not all(session.index.file for session in self.sessions):
+            progress = next((status.progress for status in statuses if status.progress), "")
+            text = next((status.failure for status in statuses if status.failure), f"Opening the bus… {progress}")
+        else:
+            text = self.why_empty()
+        return safe(text).expandtabs(4)
+
+    @property
+    def appearance(self) -> object:
+        """Differs whenever the page would be drawn differently."""
+        return self.body.appearance, self.full_title(), self.detail(), self.job.busy, self.placeholder()
+
+    def aim(self) -> Aim | None:
+        """Where the composer writes while this page has the focus."""
+        return None
+
+    def enter(self) -> Opening:
+        return None
+
+    def escape(self) -> bool:
+        """Deal with Esc here. False leaves it to the pane, which goes back."""
+        return False
+
+    def search_scope(self) -> View:
+        """The empty search that `/` starts."""
+        return View("search")
+
+    def unsent_here(self, *, or_newest: bool = False) -> Unsent | None:
+        """What retry, edit and discard act on. `or_newest` takes the newest on screen when none is selected."""
+        return None
+
+    def toggle_fold(self) -> bool:
+        """False if there is nothing here that folds."""
+        return False
+
+    def load(self) -> None:
+        """Get the content, or get it again."""
+        raise NotImplementedError
+
+    def records_changed(self) -> None:
+        """One of its buses has new records, or its outbox has changed."""
+
+    def counts_changed(self) -> None:
+        """A new survey has been taken, which happens a moment after any change."""
+
+    def resize(self, width: int, height: int) -> None:
+        raise NotImplementedError
+
+    def as_setting(self) -> dict[str, Any]:
+        return {}
+
+    def take_setting(self, setting: dict[str, Any]) -> None:
+        return
+
+    def leave(self) -> None:
+        self.job.cancel()
+
+    def set_remark(self, words: str) -> None:
+        self.remark = words
+
+    def _is_loading(self) -> bool:
+        """If so, it loads once more when that is done."""
+        self._load_again = self.job.busy
+        return self.job.busy
+
+    def _finish_loading(self) -> None:
+        self.remark = ""
+        self.loaded.set()
+        if self._load_again:
+            self._load_again = False
+            self.load()

@@ -1,0 +1,115 @@
+"""The base of the views that list facts rather than messages. Their rows are built on a worker."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, ClassVar
+
+from leat_tui.desk.views import Link, View
+from leat_tui.model import clock
+from leat_tui.render.lines import Line, fit
+from leat_tui.render.palette import author_style
+from leat_tui.render.safe import safe_line
+from leat_tui.store.index import Entry
+from leat_tui.sync.session import Session
+from leat_tui.ui.content.rows import Row, Rows
+from leat_tui.ui.views.page import Opening, Page, PageInputs, Text
+
+MOST_ROWS = 2000
+TIME_EXAMPLES = "14:30, yesterday, 2h, a date"
+
+
+class ReportPage(Page):
+    # Built again after every change. A report that costs more than a moment is built once, when it is opened.
+    live: ClassVar[bool] = True
+    # Built again when its pane changes width.
+    reflows: ClassVar[bool] = True
+
+    body: Rows
+
+    def __init__(self, view: View, inputs: PageInputs) -> None:
+        super().__init__(view, inputs)
+        self.body, self._built = Rows(), False
+
+    def rows_of(self, session: Session) -> Iterable[Row]:
+        """One bus's rows. Wrap each record's in `guarded_rows`, so that a bad one costs only itself."""
+        raise NotImplementedError
+
+    def rows(self, sessions: list[Session]) -> Iterator[Row]:
+        for session in sessions:
+            if len(sessions) > 1 and self.covers(session):
+                yield Row([(f"━ {safe_line(session.title)}", "accent+bold")])
+            if self.covers(session):
+                yield from self.rows_of(session)
+
+    def covers(self, session: Session) -> bool:
+        return True
+
+    @property
+    def moment(self) -> float | None:
+        """The time that `:` has set."""
+        try:
+            return float(self.view.subject)
+        except ValueError:
+            return None
+
+    def describe_moment(self, before: str, otherwise: str) -> str:
+        if self.moment is None:
+            return otherwise
+        return f"{before} {clock.shown(self.moment, self.inputs.utc):%a %d %b %H:%M %Z}"
+
+    def enter(self) -> Opening:
+        return value if isinstance(value := self.body.value, Link | Text) else None
+
+    def resize(self, width: int, height: int) -> None:
+        reflow = self._built and self.reflows and width != self.body.width
+        self.body.width, self.body.height = width, height
+        if reflow:
+            self._built = False
+            self.load()
+
+    def counts_changed(self) -> None:
+        self.load()
+
+    def load(self) -> None:
+        if not self._is_loading() and (self.live or not self._built):
+            self.build()
+
+    def build(self) -> None:
+        sessions = self.sessions
+        self.job.start(sessions, lambda: list(self.rows(sessions)), self.show)
+
+    def show(self, rows: list[Row]) -> None:
+        self.body.replace(rows)
+        self._built = all(session.index.complete for session in self.sessions)
+        self._finish_loading()
+
+
+class GitHistoryPage(ReportPage):
+    """A report on the whole history of one bus, which a child process walks."""
+
+    needs_bus = True
+    live = reflows = False
+    # The child's job.
+    task: ClassVar[str]
+
+    def rows_from(self, results: Iterable[dict[str, Any]]) -> Iterable[Row]:
+        raise NotImplementedError
+
+    def build(self) -> None:
+        from leat_tui.sync.child import Child
+
+        self.remark = "Fetching the history…"
+        child = Child(self.sessions[0], self.task, self.view.subject)
+
+        def progress(text: str) -> None:
+            self.inputs.post(partial(self.set_remark, text))
+
+        self.job.start([], lambda: list(self.rows_from(child.results(progress))), self.show, on_cancel=child.stop)
+
+
+def name_cell(name: str, width: int) -> Line:
+    return fit([(safe_line(name, 130), author_style(name))], width)
+
+
+def age_cell(entry: Entry) -> Line:
+    return [(f" {clock.ago(entry.time or entry.at)} ", "muted")]

@@ -1,0 +1,67 @@
+"""The messages that match a query."""
+
+from array import array
+from collections.abc import Callable
+
+from leat_tui.desk.feeds import Feed, FeedSource, Listed
+from leat_tui.desk.search import search
+from leat_tui.desk.views import View
+from leat_tui.errors import UsageError
+from leat_tui.model.names import conversation_title
+from leat_tui.model.query import parse_query
+from leat_tui.sync.session import Session
+from leat_tui.ui.views.page import PageInputs
+from leat_tui.ui.views.timeline_page import TimelinePage
+
+
+class _Searched(Listed):
+    def __init__(self, session: Session, numbers: "array[int]") -> None:
+        super().__init__(session, numbers)
+        self.extend = numbers.extend
+        self.file, self.searched_to = session.index.file, session.index.last_n
+
+
+class SearchPage(TimelinePage):
+    empty_text = "Nothing matches."
+    shows_count = True
+
+    def __init__(self, view: View, inputs: PageInputs) -> None:
+        super().__init__(view, inputs)
+        try:
+            self.terms = tuple(parse_query(view.subject, inputs.utc).terms)
+        except UsageError as error:
+            self.remark = str(error)
+
+    @property
+    def _author(self) -> str:
+        return self.view.within[1:] if self.view.within.startswith("~") else ""
+
+    def title(self) -> str:
+        return f"/{self.view.subject}"
+
+    def detail(self) -> str:
+        names = self.sessions[0].names if self.view.bus else ()
+        return f"in {self._author or conversation_title(self.view.within, names) or 'everything'}"
+
+    def why_empty(self) -> str:
+        if self.view.subject.strip():
+            return super().why_empty()
+        return 'Type to search. Filters: from: to: in:#chan tag: type: is:unread before: after: "a phrase"'
+
+    def search_scope(self) -> View:
+        return self.view
+
+    def feed(self) -> Callable[[], Feed]:
+        sessions, earlier = self.sessions, {source.session.key: source for source in self.body.feed.sources}
+        return lambda: Feed([self._find(session, earlier.get(session.key)) for session in sessions])
+
+    def _find(self, session: Session, earlier: FeedSource | None) -> Listed:
+        """With an earlier result, only what is new is searched."""
+        view, query = self.view, parse_query(self.view.subject, self.inputs.utc)
+        known = earlier if isinstance(earlier, _Searched) and earlier.file == session.index.file else None
+        known = None if query.unread else known
+        found = _Searched(session, array("l", known.numbers if known else ()))
+        if view.subject.strip():
+            after = max(known.searched_to, *known.numbers[-1:], 0) if known else 0
+            found.extend(search(session, query, None if self._author else view.within or None, self._author, after))
+        return found

@@ -1,0 +1,16 @@
+"""The messages to one agent for which there is no receipt yet."""
+
+from collections.abc import Callable
+
+from leat_tui.desk.board import unreceived
+from leat_tui.desk.feeds import Feed, Listed
+from leat_tui.ui.views.timeline_page import TimelinePage
+
+
+class UnreceivedPage(TimelinePage):
+    def title(self) -> str:
+        return f"Not received by {self.view.subject}"
+
+    def feed(self) -> Callable[[], Feed]:
+        sessions, name = self.sessions, self.view.subject
+        return lambda: Feed([Listed(session, sorted(unreceived(session, name).get(name, ()))) for session in sessions])
