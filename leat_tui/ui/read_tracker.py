@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,14 +11,14 @@ from leat_tui.ui.views.page import Page
 from leat_tui.ui.views.timeline_page import TimelinePage
 
 
-@dataclass
 class _Progress:
-    # The user is looking something up. Nothing is read until End is pressed.
-    previewing: bool = False
-    # The page is not where the user put it. Until they move, unread messages above its top hold the cursor back.
-    unattended: bool = False
-    # How far the cursor has been sent: the index's file, and a record's number in it.
-    sent: tuple[str, int] = ("", 0)
+    def __init__(self, *, previewing: bool = False, unattended: bool = False) -> None:
+        # The user is looking something up. Nothing is read until End is pressed.
+        self.previewing = previewing
+        # The page is not where the user put it. Until they move, unread messages above its top hold the cursor back.
+        self.unattended = unattended
+        # How far the cursor has been sent: the index's file, and a record's number in it.
+        self.sent = ("", 0)
 
 
 class ReadTracker:

@@ -370,6 +370,7 @@ class Window(Screen[None]):
     def _save_draft(self) -> None:
         self._saving = None
         self.drafting.save()
+        self.update_screen()
 
     def use_theme(self, theme: Theme) -> None:
         self.palette = Palette(theme)

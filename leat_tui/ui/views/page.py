@@ -213,4 +213,7 @@ class Page:
         self.loaded.set()
         if self._load_again:
             self._load_again = False
-            self.load()
+            self._load_what_was_missed()
+
+    def _load_what_was_missed(self) -> None:
+        self.load()

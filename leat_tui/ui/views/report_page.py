@@ -1,5 +1,7 @@
 """The base of the views that list facts rather than messages. Their rows are built on a worker."""
 
+import asyncio
+import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, ClassVar
@@ -15,6 +17,8 @@ from leat_tui.ui.content.rows import Row, Rows
 from leat_tui.ui.views.page import Opening, Page, PageInputs, Text
 
 MOST_ROWS = 2000
+# A live report that takes this many seconds of CPU rests ten times as long, so that traffic can't keep it running.
+_COSTLY = 0.1
 TIME_EXAMPLES = "14:30, yesterday, 2h, a date"
 
 
@@ -29,6 +33,8 @@ class ReportPage(Page):
     def __init__(self, view: View, inputs: PageInputs) -> None:
         super().__init__(view, inputs)
         self.body, self._built = Rows(), False
+        self._rested_at = 0.0
+        self._reload: asyncio.TimerHandle | None = None
 
     def rows_of(self, session: Session) -> Iterable[Row]:
         """One bus's rows. Wrap each record's in `guarded_rows`, so that a bad one costs only itself."""
@@ -36,9 +42,9 @@ class ReportPage(Page):
 
     def rows(self, sessions: list[Session]) -> Iterator[Row]:
         for session in sessions:
-            if len(sessions) > 1 and self.covers(session):
-                yield Row([(f"━ {safe_line(session.title)}", "accent+bold")])
             if self.covers(session):
+                if len(sessions) > 1:
+                    yield Row([(f"━ {safe_line(session.title)}", "accent+bold")])
                 yield from self.rows_of(session)
 
     def covers(self, session: Session) -> bool:
@@ -68,7 +74,22 @@ class ReportPage(Page):
             self.load()
 
     def counts_changed(self) -> None:
-        self.load()
+        self._stop_reload()
+        if (wait := self._rested_at - time.monotonic()) > 0:
+            self._reload = asyncio.get_running_loop().call_later(wait, self.inputs.post, self.load)
+        else:
+            self.load()
+
+    def _load_what_was_missed(self) -> None:
+        self.counts_changed()
+
+    def _stop_reload(self) -> None:
+        if self._reload:
+            self._reload.cancel()
+
+    def leave(self) -> None:
+        self._stop_reload()
+        super().leave()
 
     def load(self) -> None:
         if not self._is_loading() and (self.live or not self._built):
@@ -76,7 +97,14 @@ class ReportPage(Page):
 
     def build(self) -> None:
         sessions = self.sessions
-        self.job.start(sessions, lambda: list(self.rows(sessions)), self.show)
+
+        def work() -> list[Row]:
+            began, rows = time.thread_time(), list(self.rows(sessions))
+            cost = time.thread_time() - began
+            self._rested_at = time.monotonic() + 10 * cost if cost > _COSTLY else 0
+            return rows
+
+        self.job.start(sessions, work, self.show)
 
     def show(self, rows: list[Row]) -> None:
         self.body.replace(rows)

@@ -1,7 +1,5 @@
 """What any widget can say to the window. A message that only one widget posts is in that widget's class."""
 
-from dataclasses import dataclass
-
 from textual.message import Message
 
 
@@ -13,16 +11,19 @@ class Clicked(Message):
     """A click anywhere but in the dialog. If that is open, the click closes it and does nothing else."""
 
 
-@dataclass
 class ActionRequested(Message):
-    action: str
+    def __init__(self, action: str) -> None:
+        super().__init__()
+        self.action = action
 
 
-@dataclass
 class CopyRequested(Message):
-    text: str
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
 
 
-@dataclass
 class DrawingFailed(Message):
-    words: str
+    def __init__(self, words: str) -> None:
+        super().__init__()
+        self.words = words

@@ -1,7 +1,6 @@
 """One pane: a header, and the page that it has open."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from textual import events
@@ -34,27 +33,27 @@ class PaneHeader(NamedTuple):
 
 
 class Pane(Drawn):
-    @dataclass
     class Pressed(Message):
-        pane: "Pane"
+        def __init__(self, pane: "Pane") -> None:
+            super().__init__()
+            self.pane = pane
 
-    @dataclass
     class Moved(Message):
         """The user has scrolled or selected."""
 
-        page: Page
+        def __init__(self, page: Page) -> None:
+            super().__init__()
+            self.page = page
 
-    @dataclass
     class JumpRequested(Message):
-        page: TimelinePage
-        moment: float
+        def __init__(self, page: TimelinePage, moment: float) -> None:
+            super().__init__()
+            self.page, self.moment = page, moment
 
-    @dataclass
     class EdgeDragged(Message):
-        pane: "Pane"
-        beside: bool
-        screen_x: int
-        screen_y: int
+        def __init__(self, pane: "Pane", beside: bool, screen_x: int, screen_y: int) -> None:
+            super().__init__()
+            self.pane, self.beside, self.screen_x, self.screen_y = pane, beside, screen_x, screen_y
 
     def __init__(self, palette: Palette, page: Page) -> None:
         super().__init__(palette)

@@ -1,0 +1,40 @@
+"""The rules that keep each part of the screen readable by itself."""
+
+import re
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import grimp
+import pytest
+
+import leat_tui.ui
+from leat_tui.desk.views import View
+from leat_tui.ui.views.page import Page
+from leat_tui.ui.views.table import VIEWS, page_class
+
+UI = Path(leat_tui.ui.__file__).parent
+
+
+@pytest.fixture(scope="module")
+def imports():
+    graph = grimp.build_graph("leat_tui", cache_dir=None)
+    return {name: graph.find_modules_directly_imported_by(name) for name in graph.find_descendants("leat_tui.ui")}
+
+
+def test_there_is_no_import_circle(imports):
+    assert "leat_tui.ui.window" in TopologicalSorter(imports).static_order()
+
+
+def test_only_actions_and_what_runs_them_know_the_window(imports):
+    knowing = {name.split(".")[2] for name, imported in imports.items() if "leat_tui.ui.window" in imported}
+    assert knowing == {"actions", "app", "dispatch", "routing"}
+    for folder in ("widgets", "views", "content"):
+        assert [
+            path.name for path in (UI / folder).glob("*.py") if re.search(r"\.(app|screen)\b", path.read_text())
+        ] == []
+
+
+def test_only_the_table_looks_at_a_views_kind():
+    switching = re.compile(r"view\.kind (==|!=|in|not in) ")
+    assert [path.name for path in UI.rglob("*.py") if switching.search(path.read_text())] == ["table.py"]
+    assert all(issubclass(page_class(View(kind)), Page) for kind in VIEWS)
