@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Literal
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -232,7 +232,8 @@ class Window(Screen[None]):
     # Messages come up.
 
     @on(Changed)
-    def on_resize(self) -> None:
+    @on(events.Resize)
+    def _changed(self) -> None:
         self.update_screen()
 
     @on(Clicked)

@@ -15,7 +15,7 @@ from leat_tui.ui.content.feed_cache import FeedCache
 # A place in the text: a message, and a character of it.
 Spot = tuple[Key, int]
 _MOST_BLOCKS = 300
-# Recent layouts, shared by all panes. They are found by fingerprint, so that no record is kept or compared.
+# Recent layouts, shared by all panes. No key holds a record, which may be huge to keep or to compare.
 _blocks: dict[object, Block] = {}
 
 
@@ -92,7 +92,7 @@ class Timeline:
         context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
         if entry.fingerprint in self.unfolded:
             context = context._replace(unfolded=True)
-        name = entry.record if item.outgoing else (item.session.key, entry.record.lane, entry.fingerprint)
+        name = (item.session.key, item.session.index.file, item.key, entry.fingerprint, hash(entry.record))
         key = (name, context, self.look, tuple(labels(entry.record, entry.time)))
         _blocks[key] = block = _blocks.pop(key, None) or lay_out(entry.record, context, self.look)
         if len(_blocks) > _MOST_BLOCKS:
