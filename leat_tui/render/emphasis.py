@@ -1,40 +1,28 @@
-"""Styling for code and light emphasis. Unlike a Markdown renderer, it keeps every character."""
+"""Styles that keep every character: for a message's source, a search's matches and an attached file."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from leat_tui.model.query import fold
-from leat_tui.render.lines import Line, overlay
+from leat_tui.render.code import coloured, grammar_for
+from leat_tui.render.lines import Line, by_pattern, overlay
 
-_PROSE = re.compile(
+# An address may hold a pair of brackets, as Wikipedia's do, but doesn't end in the punctuation around it.
+URL = re.compile(r"https?://(?:[^\s<>\"`()]|\([^\s<>\"`()]*\))+(?<![.,;:!?'\]*])")
+_WORDS = re.compile(
+    rf"(?P<underline>{URL.pattern})"
+    r"|(?P<mention>(?<![\w@/])@[A-Za-z0-9_][A-Za-z0-9_-]*)"
+    r"|(?P<warning><U\+[0-9A-F]{4,5}>|[\u2400-\u241f])"
+)
+_SOURCE = re.compile(
     r"(?P<fence>^ {0,3}```[^\n`]*\n(?s:.*?)(?:\n {0,3}```|\Z))"
     r"|(?P<code>`[^`\n]{1,400}`)"
-    r"|(?P<underline>https?://[^\s<>\"]*[^\s<>\".,;:!?)])"
     r"|(?P<bold>(?<![\w*])\*\*(?=\S)[^*\n]{1,400}(?<=\S)\*\*(?![\w*])|^#{1,6} [^\n]+)"
     r"|(?P<italic>(?<![\w*])\*(?=\w)[^*\n]{1,200}(?<=\S)\*(?![\w*]))"
-    r"|(?P<mention>(?<![\w@/])@[A-Za-z0-9_][A-Za-z0-9_-]*)"
-    r"|(?P<muted>^>[^\n]*)"
-    r"|(?P<warning><U\+[0-9A-F]{4,5}>|[\u2400-\u241f])",
+    rf"|(?P<muted>^>[^\n]*)|{_WORDS.pattern}",
     re.MULTILINE,
 )
-# One small grammar for every language: a real lexer would cost the first screen 35 ms.
-_CODE = re.compile(
-    r"(?P<muted>^ *```.*|(?<!\S)(?:#|//) .*|^@@.*)"
-    r"|(?P<success>\"[^\"\n]{0,400}\"|(?<!\w)'[^'\n]{0,400}'|^\+.*)"
-    r"|(?P<error>^-(?!-).*)"
-    r"|(?P<accent>\b(?:def|class|fn|func|function|return|if|else|elif|for|while|in|import|from|let|const|var|pub"
-    r"|async|await|try|except|catch|raise|with|match|struct|type|SELECT|FROM|WHERE|ALTER|TABLE)\b)",
-    re.MULTILINE,
-)
-
-
-def _pieces(pattern: re.Pattern[str], text: str, rest: str, name: Callable[[str, str], Line]) -> Line:
-    line, at = [], 0
-    for match in pattern.finditer(text):
-        line += [(text[at : match.start()], rest), *name(match[0], match.lastgroup or rest)]
-        at = match.end()
-    return [piece for piece in [*line, (text[at:], rest)] if piece[0]]
 
 
 def emphasise(text: str, my_names: Collection[str] = ()) -> Line:
@@ -42,12 +30,23 @@ def emphasise(text: str, my_names: Collection[str] = ()) -> Line:
 
     def style(found: str, kind: str) -> Line:
         if kind == "fence":
-            return _pieces(_CODE, found, "code", lambda token, name: [(token, name)])
-        if kind == "mention":
-            return [(found, "warning+bold+underline" if found[1:] in my_names else "accent")]
-        return [(found, kind)]
+            grammar = grammar_for("".join(found.partition("\n")[0].strip("` ").split()[:1]), found)
+            lines = [[(line, "muted")] if "```" in line else coloured(line, grammar) for line in found.split("\n")]
+            return [piece for line in lines for piece in [("\n", "text"), *line]][1:]
+        return [(found, _word_style(found, kind, my_names))]
 
-    return _pieces(_PROSE, text, "text", style)
+    return by_pattern(_SOURCE, text, "text", style)
+
+
+def emphasise_words(text: str, my_names: Collection[str], base: str) -> Line:
+    """Only addresses, mentions and what `safe` made visible."""
+    return by_pattern(_WORDS, text, base, lambda found, kind: [(found, f"{base}+{_word_style(found, kind, my_names)}")])
+
+
+def _word_style(found: str, kind: str, my_names: Collection[str]) -> str:
+    if kind == "mention":
+        return "warning+bold+underline" if found[1:] in my_names else "accent"
+    return kind
 
 
 def matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:

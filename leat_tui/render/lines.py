@@ -1,6 +1,7 @@
 """A line as pieces of safe text, each with the name of a style. Widths are in terminal cells."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from leat_tui.render.cells import cells, fitting
 
@@ -22,10 +23,23 @@ def part(line: Sequence[Piece], start: int, end: int) -> Line:
     for text, style in line:
         if end <= 0:
             break
-        if start < len(text):
+        if start < len(text) and text:
             found.append((text[max(0, start) : end], style))
         start, end = start - len(text), end - len(text)
     return found
+
+
+def by_pattern(pattern: re.Pattern[str], text: str, rest: str, style: Callable[[str, str], Line]) -> Line:
+    """`style` is given each match and the name of its group. The text between matches has the style `rest`."""
+    line, at = [], 0
+    for match in pattern.finditer(text):
+        line += [(text[at : match.start()], rest), *style(match[0], match.lastgroup or rest)]
+        at = match.end()
+    return [piece for piece in [*line, (text[at:], rest)] if piece[0]]
+
+
+def first_lines(text: str, count: int) -> str:
+    return "\n".join(text.split("\n", count)[:count])
 
 
 def styled(line: Sequence[Piece], extra: str) -> Line:
@@ -81,18 +95,18 @@ def breaks(text: str, first_width: int, width: int) -> Iterator[tuple[int, int]]
 def wrap(line: Sequence[Piece], width: int, indent: int = 0) -> list[Line]:
     return [
         [(" " * indent * bool(number), "text"), *piece]
-        for number, piece in enumerate(slices(line, list(breaks(plain(line), width, width - indent))))
+        for number, (_, piece) in enumerate(slices(line, breaks(plain(line), width, width - indent)))
     ]
 
 
-def slices(line: Sequence[Piece], ranges: Sequence[tuple[int, int]]) -> Iterator[Line]:
-    """`part` for many rising ranges, in one pass."""
-    at = offset = 0
+def slices(line: Sequence[Piece], ranges: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Line]]:
+    """The start and the `part` of each of many rising ranges, in one pass."""
+    line, at, offset = [piece for piece in line if piece[0]], 0, 0
     for start, end in ranges:
         while at < len(line) and offset + len(line[at][0]) <= start:
             offset += len(line[at][0])
             at += 1
-        yield part(line[at : at + end - start + 1], start - offset, end - offset)
+        yield start, part(line[at : at + end - start + 1], start - offset, end - offset)
 
 
 def character_at(line: Sequence[Piece], cell: int) -> int:

@@ -4,17 +4,33 @@ from itertools import islice
 from typing import NamedTuple
 
 from leat_tui.model import clock
-from leat_tui.model.record import Record
-from leat_tui.render.emphasis import emphasise, first_match, mark_matches
-from leat_tui.render.lines import Line, Piece, breaks, fit, slices, width_of, wrap
+from leat_tui.model.record import Record, body_field
+from leat_tui.render.body import Body
+from leat_tui.render.body import MessageRow as MessageRow
+from leat_tui.render.document import MOST_CHARACTERS, MOST_LINES, Part, parse
+from leat_tui.render.emphasis import emphasise, first_match
+from leat_tui.render.labels import labels
+from leat_tui.render.lines import Line, Piece, first_lines, fit, width_of, wrap
 from leat_tui.render.palette import author_style
-from leat_tui.render.plain import full_text, labels
+from leat_tui.render.plain import full_text
 from leat_tui.render.safe import gist, safe, safe_line
 
-# (characters, lines) shown of a message: folded, and unfolded. The inspector has all of it.
-_FOLDED, _UNFOLDED = (3000, 16), (60_000, 2000)
+
+class _Limits(NamedTuple):
+    """How much of a message is read, and how many rows are shown. The reader has all of it."""
+
+    characters: int
+    lines: int
+    rows: int
+
+
+_FOLDED, _UNFOLDED = _Limits(3000, 40, 16), _Limits(MOST_CHARACTERS, MOST_LINES, 2000)
+# A fold that hid fewer rows than this would not be worth a key.
+_GRACE = 3
 _SEARCHED = 200_000
-_WIDE = 88
+# In a pane this wide, a message of up to _SHORT rows stands beside a column of names.
+_WIDE, _SHORT = 88, 3
+_NARROW = 64
 _LABEL_STYLES = {"urgent": "error+bold", "high": "warning", "type": "accent", "tag": "muted", "mismatch": "error"}
 
 
@@ -45,87 +61,113 @@ class MessageContext(NamedTuple):
     merely_before: bool = False
     remarks: tuple[Piece, ...] = ()
     unfolded: bool = False
-
-
-class MessageRow(NamedTuple):
-    lead: Line
-    body: Line
-    # Where `body` starts in the block's text.
-    start: int
-    trail: tuple[Piece, ...] = ()
-    role: str = ""
+    # Show the text as written, with its markup.
+    source: bool = False
 
 
 class Block(NamedTuple):
+    # What the rows show, without the breaks of wrapping. A drag selects from it.
     text: str
     rows: list[MessageRow]
 
 
+class _Excerpt(NamedTuple):
+    text: str
+    is_cut: bool
+    # None to show the source.
+    parts: list[Part] | None
+
+
 def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
-    lead, margin, rows = _heading(record, context, look)
-    room = look.width - width_of(margin)
-    if context.parent:
-        author, words = context.parent
-        sign = "earlier: " if context.merely_before else "↳ "
-        quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
-        if look.width - width_of(lead) < 20:
-            rows, lead = [*rows, MessageRow(lead, [], 0)], margin
-        rows, lead = (
-            [
-                *rows,
-                MessageRow(
-                    [*lead, *fit(quote, look.width - width_of(lead))],
-                    [],
-                    0,
-                    role="" if context.merely_before else "parent",
-                ),
-            ],
-            margin,
-        )
-    text, cut = _excerpt(record, context.unfolded, look.terms)
-    most = (_UNFOLDED if context.unfolded else _FOLDED)[1]
-    ranges = list(islice(breaks(text, look.width - width_of(lead), room), most + 1))
-    pieces = emphasise(text, context.my_names) if record.type == "message" else [(text, "muted")]
-    if look.terms:
-        pieces = mark_matches(pieces, text, look.terms)
-    for number, body in enumerate(slices(pieces, ranges[:most])):
-        rows.append(MessageRow(margin if number else lead, body, ranges[number][0]))
-    if cut or len(ranges) > most:
+    limits = _UNFOLDED if context.unfolded else _FOLDED
+    text = full_text(record, _SEARCHED if look.terms else limits.characters + 1)
+    found = first_match(text, look.terms) if look.terms else None
+    if record.type == "message" and not context.source and (found or 0) < limits.characters:
+        block = _block(record, context, look, _excerpt(text, 0, limits, render=True))
+        if found is None or any("match" in style for row in block.rows for _, style in row.body):
+            return block
+    # A match that is in markup, or further on than a folded message shows, is shown in the source.
+    start = 0
+    if found and not context.unfolded and (found > 400 or text.count("\n", 0, found) > 6):
+        start = max(text.rfind("\n", 0, found) + 1, found - 200)
+    return _block(record, context, look, _excerpt(text, start, limits, render=False))
+
+
+def _excerpt(text: str, start: int, limits: _Limits, render: bool) -> _Excerpt:
+    """Cut before anything costly is done."""
+    kept = first_lines(text[start : start + limits.characters], limits.lines)
+    shown = ("⋯ " if start else "") + safe(kept).expandtabs(4)
+    return _Excerpt(shown, len(kept) < len(text), parse(shown) if render else None)
+
+
+def _block(record: Record, context: MessageContext, look: Look, excerpt: _Excerpt) -> Block:
+    limits = _UNFOLDED if context.unfolded else _FOLDED
+    is_prose = all(part.kind == "prose" and not part.nest for part in excerpt.parts or ())
+    for is_long in (False, True) if is_prose else (True,):
+        lead, margin, rows = _heading(record, context, look, is_long)
+        if context.parent:
+            rows, lead = [*rows, *_parent_rows(context.parent, context.merely_before, lead, margin, look.width)], margin
+        room = look.width - width_of(margin)
+        first_width = look.width - width_of(lead)
+        body = Body(room, context.my_names, look.terms, first_width=first_width, fold_json=not context.unfolded)
+        if excerpt.parts:
+            made = body.rows(excerpt.parts)
+        elif record.type == "message":
+            made = body.source_rows(emphasise(excerpt.text, context.my_names))
+        else:
+            made = body.source_rows([(excerpt.text, "muted")])
+        most = limits.rows + _GRACE if is_long else _SHORT
+        shown = list(islice(made, most + 1))
+        if len(shown) <= most and not any(row.trail for row in shown):
+            break
+    most = limits.rows if len(shown) > most else most
+    rows += [row._replace(lead=[*(margin if at else lead), *row.lead]) for at, row in enumerate(shown[:most])]
+    text = body.text
+    if excerpt.is_cut or len(shown) > most or body.has_folded_json:
         how = f"{look.inspect_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
-        size = len(full_text(record, len(record.text) + 1))
-        more = f"⋯ {len(record.text):,} characters{' and a payload' * (size > len(record.text))} in all · {how}"
-        rows.append(MessageRow([*margin, *fit([(more, "accent")], room)], [], len(text), role="fold"))
+        more = [(f"⋯ {how}", "accent"), (f" · {_size(record)}", "muted")]
+        rows.append(MessageRow([*margin, *fit(more, room)], [], len(text), role="fold"))
     if context.remarks:
         last = rows[-1]
-        if width_of([*last.lead, *last.body, *context.remarks]) + 2 <= look.width:
+        if width_of([*last.lead, *last.body, *last.trail, *context.remarks]) + 2 <= look.width:
             rows[-1] = last._replace(trail=(("  ", "text"), *context.remarks))
         else:
             rows += [MessageRow([*margin, *line], [], len(text)) for line in wrap(context.remarks, room)]
-    if look.roomy:
+    if look.roomy or is_long:
         rows.append(MessageRow([], [], len(text), role="gap"))
     return Block(text, rows)
 
 
-def _excerpt(record: Record, unfolded: bool, terms: tuple[str, ...]) -> tuple[str, bool]:
-    """Cut before anything costly is done. If a search matched further on, show that part."""
-    limit, start = (_UNFOLDED if unfolded else _FOLDED)[0], 0
-    searching = bool(terms) and not unfolded
-    text = full_text(record, _SEARCHED if searching else limit + 1)
-    found = (first_match(text, terms) or 0) if searching else 0
-    if found > 400 or text.count("\n", 0, found) > 6:
-        start = max(text.rfind("\n", 0, found) + 1, found - 200)
-    shown = ("⋯ " if start else "") + safe(text[start : start + limit]).expandtabs(4)
-    return shown, bool(start) or len(text) > limit
+def _size(record: Record) -> str:
+    lines = record.text.count("\n") + 1
+    size = f"{lines:,} lines" if lines > _FOLDED.rows else f"{len(record.text):,} characters"
+    return f"{size} and a payload" if body_field(record, "payload") else f"{size} in all"
 
 
-def _heading(record: Record, context: MessageContext, look: Look) -> tuple[Line, Line, list[MessageRow]]:
+def _parent_rows(
+    parent: tuple[str, str], merely_before: bool, lead: Line, margin: Line, width: int
+) -> list[MessageRow]:
+    author, words = parent
+    sign = "earlier: " if merely_before else "↳ "
+    quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
+    rows = []
+    if width - width_of(lead) < 20 and lead != margin:
+        rows, lead = [MessageRow(lead, [], 0)], margin
+    role = "" if merely_before else "parent"
+    return [*rows, MessageRow([*lead, *fit(quote, width - width_of(lead))], [], 0, role=role)]
+
+
+def _heading(record: Record, context: MessageContext, look: Look, is_long: bool) -> tuple[Line, Line, list[MessageRow]]:
     """What leads the first line of text, what leads the others, and any rows above them."""
     when: Line = [(f"{clock.shown(context.at if context.time is None else context.time, look.utc):%H:%M} ", "muted")]
     route: Line = [(safe_line(record.sender, 128), author_style(record.sender))]
     if look.routes and context.to:
         to_me = not set(context.my_names).isdisjoint(context.to[:4000].split(", "))
-        style = "warning+bold" if to_me else "accent" if record.chan else "text"
-        route += [(" ⇒ " if to_me else " → ", "muted"), (safe_line(context.to, 400), style)]
+        to = safe_line(context.to, 400)
+        if to_me:
+            route += [(" ", "text"), (f"► {to}", "warning+bold+reverse")]
+        else:
+            route += [(" → ", "muted"), (to, "accent" if record.chan else "text")]
     marks: Line = [(f"{safe_line(context.bus, 30)}: ", "muted+italic")] if context.bus else []
     if context.time is not None and abs(context.time - context.at) > clock.HOUR:
         marks.append((f"(dated {clock.full(context.time, look.utc)}) ", "muted"))
@@ -134,7 +176,9 @@ def _heading(record: Record, context: MessageContext, look: Look) -> tuple[Line,
     marks += [(f"{words} ", _LABEL_STYLES.get(kind, "muted")) for kind, words in labels(record, context.time)]
     margin: Line = [(" " * 6, "text")]
     head = [*when, *route, ("  ", "text"), *marks]
-    if look.width >= _WIDE and not look.roomy:
+    if is_long:
+        margin = [(" " * (2 if look.width < _NARROW else 6), "text")]
+    elif look.width >= _WIDE and not look.roomy:
         column = 27 if look.routes else 15
         margin = [(" " * (6 + column), "text"), (" │ ", "muted")]
         if width_of(route) <= column:
@@ -144,6 +188,6 @@ def _heading(record: Record, context: MessageContext, look: Look) -> tuple[Line,
     left = look.width - width_of(head)
     # In a narrow pane, a message that needs a second line reads better starting on it.
     flows = len(record.text) <= left or left >= 40
-    if flows and left >= 8 and not look.roomy:
+    if flows and left >= 8 and not is_long and not look.roomy:
         return head, margin, []
     return margin, margin, [MessageRow(line, [], 0) for line in wrap(head, look.width, 6)]

@@ -1,30 +1,12 @@
-"""Records as plain text and as Markdown."""
+"""Records as plain text."""
 
 import json
-import re
 
 from leat_tui.model import clock
 from leat_tui.model.jsontext import whole
-from leat_tui.model.record import Record, body_field, claimed_sender, destination, lifetime, payload_text, spoken
+from leat_tui.model.record import Record, body_field, destination, payload_text, spoken
+from leat_tui.render.labels import labels as labels
 from leat_tui.render.safe import safe, safe_line
-
-
-def labels(record: Record, time: float | None) -> list[tuple[str, str]]:
-    """(kind, words) for what is worth knowing of a record beside its text. Words, so none needs colour."""
-    found = []
-    if record.priority != "normal":
-        found.append((record.priority, "!! urgent" if record.priority == "urgent" else "! high"))
-    if record.type != "message":
-        found.append(("type", f"◆ {safe_line(record.type, 40)} {safe_line(record.key, 60)}".rstrip()))
-    if record.tag:
-        found.append(("tag", f"[{safe_line(record.tag, 60)}]"))
-    if claimed := claimed_sender(record):
-        found.append(("mismatch", f"(body claims to be from {safe_line(claimed, 60)})"))
-    if time is not None and (life := lifetime(record)):
-        left = time + life - clock.now()
-        if left < clock.HOUR:
-            found.append(("expiry", "(expired)" if left <= 0 else f"(expires in {clock.span(left)})"))
-    return found
 
 
 def full_text(record: Record, limit: int | None = None) -> str:
@@ -60,20 +42,18 @@ def as_text(record: Record, utc: bool, remark: str = "") -> str:
     return heading(record, utc, remark) + "\n    " + safe(full_text(record)).replace("\n", "\n    ")
 
 
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max(shortest, 1 + max(map(len, re.findall("`+", text)), default=0))
-
-
 def markdown_title(title: str) -> str:
-    ticks = _fence(title := safe_line(title), 1)
-    return f"# {ticks} {title} {ticks}\n"
+    """Has moved to `markdown_export`, which launching should not import."""
+    from leat_tui.render import markdown_export
+
+    return markdown_export.markdown_title(title)
 
 
 def as_markdown(record: Record, utc: bool) -> str:
-    """Inside code spans and fences that it can't close, so that no link, image or HTML comes alive."""
-    head, body = heading(record, utc), safe(full_text(record))
-    ticks, fence = _fence(head, 1), _fence(body, 3)
-    return f"### {ticks} {head} {ticks}\n\n{fence}text\n{body}\n{fence}\n"
+    """Has moved to `markdown_export`, which launching should not import."""
+    from leat_tui.render import markdown_export
+
+    return markdown_export.as_markdown(record, utc)
 
 
 def sparkline(counts: list[int], most: int | None = None) -> str:

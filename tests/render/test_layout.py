@@ -9,6 +9,7 @@ from leat_tui.render.emphasis import emphasise, matches
 from leat_tui.render.lines import fit, plain, width_of
 from leat_tui.render.message import Look, MessageContext, lay_out
 from leat_tui.render.safe import safe
+from tests.render.messages import block_of, picture
 
 PARTS = [
     *"ab *_`#>@\n\t\r",
@@ -31,17 +32,17 @@ def noise(chance, most):
     return "".join(chance.choices(PARTS, k=chance.randrange(most)))
 
 
-def test_layout_drops_nothing_fits_its_width_and_lets_no_control_out():
+def test_the_source_drops_nothing_fits_its_width_and_lets_no_control_out():
     chance = random.Random(3)
     for _ in range(1500):
         text, width = noise(chance, 40), chance.randrange(28, 140)
         record = Record("", "message", noise(chance, 4), "x", "", "", "", 0, text, tag=noise(chance, 4))
         parent = chance.choice([None, (noise(chance, 3), noise(chance, 9))])
-        context = MessageContext(0, 0, noise(chance, 5), parent=parent, unfolded=True)
+        context = MessageContext(0, 0, noise(chance, 5), parent=parent, unfolded=True, source=True)
         look = Look(width, chance.random() < 0.3, terms=chance.choice([(), ("ss", "緑")]))
         rows = lay_out(record, context, look).rows
         assert "".join(plain(row.body) for row in rows) == safe(text).expandtabs(4).replace("\n", "")
-        for row in rows:
+        for row in [*rows, *lay_out(record, context._replace(source=False), look).rows]:
             line = [*row.lead, *row.body, *row.trail]
             assert width_of(line) <= width, (text, width)
             assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", plain(line))
@@ -69,3 +70,32 @@ def test_a_match_deep_in_a_folded_message_is_shown():
     record = Record("", "message", "a", "b", "", "", "", 0, "filler\n" * 2000 + "the needle")
     rows = lay_out(record, MessageContext(0, 0, "b"), Look(80, terms=("needle",))).rows
     assert any(("needle", "text+match") in row.body for row in rows)
+
+
+def test_a_match_is_marked_in_emphasis_code_and_tables():
+    text = "a **big** deal\n```\nbig deal\n```\n| x |\n|---|\n| big deal |"
+    marked = [
+        words for row in block_of(text, terms=("big deal",)).rows for words, style in row.body if "match" in style
+    ]
+    assert "".join(marked) == "big deal" * 3
+
+
+def test_a_match_that_is_only_in_the_markup_shows_the_source():
+    assert picture("a **big** deal", terms=("**big",))[0].endswith("a **big** deal")
+
+
+def test_short_messages_are_aligned_and_a_long_one_takes_the_whole_width():
+    assert picture("short", 100) == ["00:00                       a → b │ short"]
+    heading, first, *_ = picture("word " * 60, 100)
+    assert heading == "00:00 a → b" and first.startswith("      word") and len(first) > 94
+
+
+def test_a_message_to_me_is_marked_without_colour():
+    [row] = block_of("hello", my_names=("b",)).rows
+    assert [style for words, style in row.lead if words == "► b"] == ["warning+bold+reverse"]
+
+
+def test_a_long_message_folds_and_unfolds():
+    text = "\n".join(f"- item {n}" for n in range(30))
+    assert picture(text)[-3:] == ["      • item 15", "      ⋯ Space unfolds · 30 lines in all", ""]
+    assert picture(text, unfolded=True)[-2:] == ["      • item 29", ""]

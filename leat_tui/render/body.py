@@ -1,0 +1,182 @@
+"""A message's text as rows of a width."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from leat_tui.render.cells import cells, fitting
+from leat_tui.render.code import coloured, grammar_for
+from leat_tui.render.document import QUOTE, Nest, Part, further_down
+from leat_tui.render.emphasis import mark_matches
+from leat_tui.render.inline import styled_line
+from leat_tui.render.jsonview import Json
+from leat_tui.render.lines import Line, Piece, breaks, part, plain, slices, width_of
+from leat_tui.render.tables import table_lines
+from leat_tui.render.unfenced import POINTER
+
+_UNLIMITED = 1 << 24
+_CODE_EDGE, _CONTINUED = ("▏ ", "surface+muted"), ("↪ ", "surface+muted")
+_TASK = re.compile(r"\[([ xX])\] ")
+_HEADINGS = {1: "accent+bold+underline", 2: "accent+bold"}
+
+
+class MessageRow(NamedTuple):
+    lead: Line
+    body: Line
+    # Where `body` starts in the block's text.
+    start: int
+    trail: tuple[Piece, ...] = ()
+    role: str = ""
+
+
+class Body:
+    """Rows are made only as they are asked for. `text` is what they show so far, without the breaks of wrapping."""
+
+    def __init__(
+        self,
+        width: int,
+        my_names: Collection[str] = (),
+        terms: Sequence[str] = (),
+        *,
+        first_width: int | None = None,
+        fold_json: bool = False,
+        wrap_code: bool = True,
+    ) -> None:
+        self._width, self._my_names, self._terms = width, my_names, terms
+        self._fold_json, self._wrap_code = fold_json, wrap_code
+        self._taken = 0 if first_width is None else width - first_width
+        self._lines: list[str] = []
+        self._size = 0
+        self.has_folded_json = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self._lines)
+
+    def source_rows(self, line: Line) -> Iterator[MessageRow]:
+        """Styled text, which may hold newlines, with nothing taken out."""
+        return self._wrapped(self._marked(line), [])
+
+    def rows(self, parts: Iterable[Part]) -> Iterator[MessageRow]:
+        for one in parts:
+            first, later = self._prefix(one.nest), self._prefix(further_down(one.nest))
+            room = self._width - width_of(first)
+            if one.kind == "rule":
+                yield from self._wrapped([*first, ("─" * room, "muted")], later)
+            elif one.kind == "heading":
+                words = styled_line(one.text, self._my_names, _HEADINGS.get(one.level, "bold"))
+                yield from self._wrapped([*first, *self._marked(words)], later)
+            elif one.kind == "table":
+                yield from self._table(one, first, later)
+            elif "\n" not in one.text and (json := Json.read(one.text)):
+                yield from self._json(one, json, first, later)
+            elif one.kind == "code":
+                grammar = grammar_for(one.language, one.text)
+                yield from self._code((coloured(line, grammar) for line in one.text.split("\n")), one, first, later)
+            else:
+                yield from self._prose(one, first, later)
+
+    def _prefix(self, nest: Nest) -> Line:
+        line: Line = []
+        for depth, mark in enumerate(nest):
+            bullet = {"- ": "•◦"[depth % 2] + " ", "* ": "•◦"[depth % 2] + " "}.get(mark, mark)
+            line.append(("▎ ", "muted") if mark == QUOTE else (bullet, "accent"))
+        return line
+
+    def _marked(self, line: Line) -> Line:
+        return mark_matches(line, plain(line), self._terms) if self._terms else line
+
+    def _keep(self, line: Line) -> tuple[str, int]:
+        """Adds a line to `text`, and says where it starts."""
+        text, start = plain(line), self._size
+        self._lines.append(text)
+        self._size += len(text) + 1
+        return text, start
+
+    def _wrapped(self, line: Line, hang: Line) -> Iterator[MessageRow]:
+        text, start = self._keep(line)
+        hang = hang if width_of(hang) <= self._width // 2 else []
+        first_width, self._taken = self._width - self._taken, 0
+        for at, (begin, body) in enumerate(slices(line, breaks(text, first_width, self._width - width_of(hang)))):
+            yield MessageRow(hang if at else [], body, start + begin)
+
+    def _prose(self, one: Part, first: Line, later: Line) -> Iterator[MessageRow]:
+        text = one.text
+        if one.nest and one.nest[-1].strip(" >") and (task := _TASK.match(text)):
+            box = ("☐ ", "warning") if task[1] == " " else ("✔ ", "success")
+            text, first = text[task.end() :], [*(first if one.nest[-1][0].isdigit() else first[:-1]), box]
+            later = [*later, (" " * (width_of(first) - width_of(later)), "text")]
+        elif one.nest and not text:
+            first = [*first[:-1], first[-1] if one.nest[-1] == QUOTE else (one.nest[-1], "text")]
+        words = styled_line(text, self._my_names, "muted" if QUOTE in one.nest else "text")
+        indent = (" " * (len(text) - len(text.lstrip(" "))), "text")
+        return self._wrapped([*first, *self._marked(words)], [*later, indent] if indent[0] else later)
+
+    def _leads(self, first: Line, later: Line) -> Iterator[MessageRow]:
+        """A prefix too wide to stand beside code or a table goes on a row of its own, and is emptied."""
+        if width_of(first) > self._width // 2:
+            yield from self._wrapped(first, [])
+            first[:] = later[:] = []
+
+    def _table(self, one: Part, first: Line, later: Line) -> Iterator[MessageRow]:
+        yield from self._leads(first, later)
+        rows = [
+            [self._marked(styled_line(cell, self._my_names, "text" if number else "bold")) for cell in row]
+            for number, row in enumerate(one.rows)
+        ]
+        for line in table_lines(rows, one.aligns, self._width - width_of(first) if self._wrap_code else _UNLIMITED):
+            yield MessageRow(first, line, self._keep(line)[1])
+            first = later
+
+    def _json(self, one: Part, json: Json, first: Line, later: Line) -> Iterator[MessageRow]:
+        room = self._width - width_of(first) - 2
+        if one.kind == "prose" and cells(one.text) <= room:
+            yield from self._wrapped([*first, *self._marked(coloured(one.text, grammar_for("json", "")))], later)
+            return
+        for row in self._code(json.lines(room, self._fold_json), one, first, later):
+            self.has_folded_json |= json.is_folded
+            yield row
+
+    def _code(self, lines: Iterable[Line], one: Part, first: Line, later: Line) -> Iterator[MessageRow]:
+        yield from self._leads(first, later)
+        room = max(2, self._width - width_of(first) - 2)
+        limit = room if self._wrap_code else _UNLIMITED
+
+        def row(body: Line, start: int, continued: bool) -> MessageRow:
+            nonlocal first
+            lead, first = [*first, _CONTINUED if continued else _CODE_EDGE], later
+            body = [(text, f"surface+{style}") for text, style in body]
+            return MessageRow(lead, body, start, ((" " * (room - width_of(body)), "surface"),))
+
+        labelled = _with_pointers([[(one.label, "muted+italic")]] if one.label else [], lines)
+        for line, pointer in labelled:
+            text, start = self._keep(line)
+            marks, marks_start = self._keep(pointer) if pointer else ("", 0)
+            used = 0
+            for begin, body in slices(self._marked(line), breaks(text, limit, limit)):
+                yield row(body, start + begin, begin > 0)
+                # The pointer is cut where its line is, so that each stretch of it stays under its own text.
+                is_last = begin + len(plain(body)) == len(text)
+                size = fitting(marks[used:], limit if is_last else width_of(body))
+                if marks[used : used + size].strip():
+                    yield row(part(pointer, used, used + size), marks_start + used, False)
+                used += size
+            if marks[used:].strip():
+                for begin, body in slices(part(pointer, used, len(marks)), breaks(marks[used:], limit, limit)):
+                    yield row(body, marks_start + used + begin, True)
+
+
+def _with_pointers(label: list[Line], lines: Iterable[Line]) -> Iterator[tuple[Line, Line]]:
+    """Each line, with the `^^^` line under it if it has one."""
+    yield from ((line, []) for line in label)
+    held: Line | None = None
+    for line in lines:
+        if held is not None and POINTER.match(plain(line)):
+            yield held, line
+            held = None
+            continue
+        if held is not None:
+            yield held, []
+        held = line
+    if held is not None:
+        yield held, []

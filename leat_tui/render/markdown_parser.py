@@ -1,0 +1,88 @@
+"""markdown-it, set up for what agents write. It is slow to import, so only a message that needs it does.
+
+Every rule that would rewrite or hide text is off: HTML, entities, backslash escapes, images and link references.
+"""
+
+import re
+
+from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+from leat_tui.render.unfenced import continues, language_at
+
+MAX_NESTING = 24
+_MOST_COLUMNS = 40
+_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
+# `handlers[name](event)` is code, and `![…](…)` is an image.
+_LINK = re.compile(r"(?<![A-Za-z0-9_\])!\\])\[[^\[\]]+\]\((?=[^\s()]*[./:#])")
+
+
+def _line(state: StateBlock, number: int) -> str:
+    """With its indentation, less that of the list that it is in."""
+    return state.getLines(number, number + 1, state.blkIndent, False)
+
+
+def _unfenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A diff, a traceback or the like, pasted without a fence, is code too."""
+    if state.sCount[start] < state.blkIndent:
+        return False
+
+    def line(number: int) -> str:
+        return _line(state, number) if number < end and state.sCount[number] >= state.blkIndent else ""
+
+    language = language_at(line, start)
+    if language is None or silent:
+        return language is not None
+    state.line = start + 1
+    while state.line < end and continues(language, line, state.line):
+        state.line += 1
+    token = state.push("code_block", "code", 0)
+    token.content = state.getLines(start, state.line, state.blkIndent, True)
+    token.map, token.info = [start, state.line], language
+    return True
+
+
+def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`>= 3` and `>out.txt` are not quotes."""
+    at = state.bMarks[start] + state.tShift[start]
+    return state.src[at : at + 3].startswith(("> ", ">\n", ">> ")) and rules_block.blockquote(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """markdown-it drops a row's surplus cells and the backslash of `\\|`, so each row is given its cells as written."""
+    first = len(state.tokens)
+    if state.src.count("|", state.bMarks[start], state.eMarks[start]) > _MOST_COLUMNS:
+        return False
+    if not (found := rules_block.table(state, start, end, silent)) or silent:
+        return found
+    columns = sum(token.type == "th_open" for token in state.tokens[first:])
+    for token in state.tokens[first:]:
+        if token.type == "tr_open" and token.map:
+            row = re.sub(r"^\||(?<!\\)\|$", "", _line(state, token.map[0]).strip())
+            cells = _BETWEEN_CELLS.split(row, columns - 1) if columns > 1 else [row]
+            token.meta["cells"] = [cell.strip() for cell in cells] + [""] * (columns - len(cells))
+    return True
+
+
+def _link(state: StateInline, silent: bool) -> bool:
+    """Notes the address and title as written, where markdown-it would decode them."""
+    opening = _LINK.match(state.src, state.pos)
+    if not (opening and rules_inline.link(state, True)):
+        return False
+    end, state.pos = state.pos, opening.start()
+    if state.md.helpers.parseLinkLabel(state, state.pos, True) != opening.end() - 2:
+        return False
+    rules_inline.link(state, silent)
+    if not silent:
+        state.tokens[-1].content = state.src[opening.end() : end - 1]
+    return True
+
+
+PARSER = MarkdownIt("zero", {"maxNesting": MAX_NESTING})
+PARSER.enable(["table", "code", "fence", "blockquote", "hr", "list", "heading", "backticks", "emphasis", "link"])
+PARSER.disable("inline")
+PARSER.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+PARSER.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
+PARSER.block.ruler.after("fence", "unfenced", _unfenced, {"alt": ["paragraph", "blockquote"]})
+PARSER.inline.ruler.at("link", _link)
