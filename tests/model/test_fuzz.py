@@ -22,7 +22,8 @@ from leat_tui.model.names import dm_key, members, mentions
 from leat_tui.model.query import fold, parse_query
 from leat_tui.model.record import as_json
 from leat_tui.model.when import parse_when
-from leat_tui.render.plain import as_markdown, as_text
+from leat_tui.render.markdown_export import as_markdown
+from leat_tui.render.plain import as_text
 from leat_tui.render.safe import gist, safe, safe_json, safe_line
 from tests.cli.running import run, session_on
 from tests.desk.night import Night

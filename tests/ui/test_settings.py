@@ -94,7 +94,7 @@ async def test_no_color_loses_no_meaning(bus, agents, monkeypatch):
     agents.say("lead", "operator", "now", priority="urgent")
     async with opened(bus, size=SMALL) as screen:
         await screen.press("k")
-        await screen.sees("▌", "⇒ operator", "!! urgent", "●1")
+        await screen.sees("▌", "► operator", "!! urgent", "●1")
         assert not any(
             part.style and part.style.color and not part.style.color.is_default for s in screen.strips for part in s
         )
