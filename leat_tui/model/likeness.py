@@ -21,11 +21,9 @@ _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string
 _WORD = re.compile(r"\w+")
 # These don't make a message new. Other numbers do: `PR #12`, `PR #13` is progress.
 _COUNTER = re.compile(
-    r"\(#?\d+(?:/\d+)?\)"
-    r"|\b(?:(?:attempt|try|retry|round|turn|ping|pong|ack|poll|reminder) #?\d+\b"
+    r"\(#?\d+(?:/\d+)?\)|\b(?:(?:attempt|try|retry|round|turn|ping|pong|ack|poll|reminder) #?\d+\b"
     r"|(?=\d)(?:\d{4}-\d\d-\d\d[t ]|(?<!:))\d\d?:\d\d(?::\d\d(?:\.\d+)?)?z?"
-    r"|(?:for|after|in) \d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?)\b"
-    r"|(?:msg|rec)-[0-9a-f]+)"
+    r"|(?:for|after|in) \d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?)\b|(?:msg|rec)-[0-9a-f]+)"
 )
 _LONG = 30
 
@@ -88,8 +86,7 @@ _PLAIN = str.maketrans(
 )
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 _LONGEST_COURTESY = 300
-# Beyond the filler. It spares most real messages the search for phrases.
-_MOST_COURTEOUS_WORDS = 8
+_COURTEOUS_WORDS = frozenset(re.findall(r"[a-z]+", _PHRASE.pattern))
 
 
 def _phrases(text: str) -> list[re.Match[str]]:
@@ -129,7 +126,8 @@ class Gist:
 
     def __init__(self, text: str) -> None:
         self._text, self.words = text, _substance(text)
-        if self.words and len(self.words) <= _MOST_COURTEOUS_WORDS and is_courtesy_or_assent(text):
+        # The count spares real work the search for phrases. It leaves room for names and word endings.
+        if self.words and len(self.words - _COURTEOUS_WORDS) <= 2 + 2 * text.count("@") and is_courtesy_or_assent(text):
             self._text, self.words = "", set()
         self._steady: set[str] | None = None
 

@@ -1,9 +1,8 @@
-import random
-
 import pytest
 
 from leat_tui.model.jsontext import MAX_RECORD_BYTES
 from leat_tui.model.likeness import is_courtesy
+from leat_tui.model.needs import verdict as rules
 from leat_tui.model.needs.activity import says_finished, waits_for
 from leat_tui.model.needs.cues import PERSON, cue_words, cues_for
 from leat_tui.model.needs.questions import offered_options, question_key
@@ -18,7 +17,7 @@ def record(body):
     )
 
 
-@pytest.mark.parametrize("file", ["tuning.txt"])
+@pytest.mark.parametrize("file", ["tuning.txt", "held_aside.txt"])
 def test_the_targets(file):
     recall, precision = score(samples(file))
     assert recall >= 0.9
@@ -119,15 +118,14 @@ def test_cue_words():
     assert cue_words("Merged the orders table, all green. Can you rebase?") == set()
 
 
-def test_the_first_pass_hides_nothing_that_is_judged_an_item():
-    texts = [one.text for one in samples("tuning.txt")]
-    chance, wanted, items = random.Random(1), cues_for(NAMES, ALIASES), 0
-    spliced = [chance.choice(texts)[: chance.randrange(80)] + chance.choice(" \n") + one for one in texts * 4]
-    for text in texts + spliced + [one.upper() for one in texts]:
-        if judged(text, "channel"):
-            items += 1
-            assert cue_words(text) & wanted, text
-    assert items > 100
+def test_the_first_pass_hides_nothing_that_the_rules_would_take(monkeypatch):
+    """`judge` applies the first pass itself, so the two always agree. Without it, the rules must find no more."""
+    wanted = cues_for(NAMES, ALIASES)
+    monkeypatch.setattr(rules, "cue_words", lambda message: wanted)
+    texts = [one.text for one in samples("tuning.txt") + samples("held_aside.txt")]
+    items = [text for text in texts + [one.upper() for one in texts] if judged(text, "channel")]
+    assert len(items) > 500
+    assert [text for text in items if not cue_words(text) & wanted] == []
 
 
 @pytest.mark.parametrize(
@@ -144,6 +142,10 @@ def test_the_first_pass_hides_nothing_that_is_judged_an_item():
         "1. ",
         "if you ",
         "ping: ",
+        "a real ",
+        "please just ",
+        "a.",
+        "the ",
         "a-",
     ],
 )

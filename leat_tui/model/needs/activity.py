@@ -19,8 +19,7 @@ _AWAITED = re.compile(
 # The sentence is about someone else's wait, or tells the reader to wait.
 _NOT_THE_SENDER = re.compile(
     r"(?:\b(?:is|are you|you're|you are|they're|they are|he's|she's|please|don't|stop|if|who's)"
-    r"(?: still| currently| also)?"
-    r"|^) ?$"
+    r"(?: still| currently| also)?|^) ?$"
 )
 _OWN_WORK = re.compile(r"\b(?:my|our|this|it|everything|task|work|pr)\b[^,;]{0,30}$")
 _WORK = r"(?:tasks?|work|assignments?|items?|tickets?|part|shift|queue|jobs?)"
@@ -28,7 +27,7 @@ _OVER = r"(?:done|finished|completed?|wrapped up|closed|merged)"
 _FINISHED = any_of(
     r"(?:i'm|i am|we're|we are) (?:all |now )?(?:done|finished)"
     r"|^(?:all )?(?:done|finished|complete)(?= ?[^\w\s]|$| here| for)",
-    rf"(?:my|all|assigned)(?: [\w-]+){{0,2}} {_WORK} (?:(?:is|are|has been|have been|now|here|all) )*{_OVER}",
+    rf"(?:my|all|assigned)(?: [\w-]+){{0,2}} {_WORK} (?:(?:is|are|has been|have been|now|here|all) ){{0,4}}{_OVER}",
     rf"^(?:the )?(?:task|work|mission|assignment|job|everything)(?: #?[\w-]*\d)? (?:is )?(?:{_OVER}|accomplished)",
     rf"{_OVER} (?:with )?(?:all|my|everything)(?: [\w-]+){{0,3}}? {_WORK}|{_OVER} everything"
     r"|that's (?:everything|all|it) from me",
@@ -40,8 +39,7 @@ _FINISHED = any_of(
 _UNFINISHED = any_of(r"not|\w+n't|almost|nearly|when|once|until|after|if|before|will|i'll|soon|except|half|partly")
 _GOES_ON = any_of(
     r"(?:starting|moving (?:on|to)|picking up|continuing|working on|on to|onto)|next(?: up)?(?=[:,]| i)"
-    r"|now (?:on|\w+ing)"
-    r"(?<!ing off)(?<!exiting)(?<!going)(?<!shutting)(?<!signing)(?<!standing)"
+    r"|now (?:on|\w+ing)(?<!ing off)(?<!exiting)(?<!going)(?<!shutting)(?<!signing)(?<!standing)"
 )
 _OVER_AS_JSON = re.compile(
     r'"(?:type|event|status|state)": ?"(?:shutdown_approved|task_completed?|done|finished|completed?|terminated)"'

@@ -11,15 +11,14 @@ from leat_tui.model.record import Record, payload_text, spoken
 # Stands for every call for a person. No name can be this.
 PERSON = "*person"
 
-_PEOPLE = frozenset(
-    b"""human humans person people operator user owner overseer admin administrator maintainer boss someone somebody
-    manual manually signoff sign hitl""".split()
-)
+_PEOPLE = frozenset(b"human humans person operator overseer maintainer boss signoff someone somebody".split())
+# These are everyday words of programming, so they count only beside a word of waiting.
+_MAYBE_PEOPLE = frozenset(b"user owner admin administrator manual sign".split())
 _WAITS = frozenset(
     b"""need needs needed needing require requires required requiring wait waits waiting await awaits awaiting blocked
-    stuck pending until till unless without escalate escalating escalated escalation must has have only ask asking call
-    decision decide approval approve question request requesting should can could would want wants gated depends
-    flagging leaving deferring up take takes gotta""".split()
+    stuck pending until till unless without escalate escalating escalation must only ask call decision decide choose
+    approval approve question request requesting should can cannot could gated depends flagging leaving deferring
+    stalled parked paused frozen hold reply hasn haven before yet rests reach contact sign word answer""".split()
 )
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _NAME = r"([a-z0-9_][a-z0-9_-]{0,127}+)"
@@ -29,13 +28,12 @@ GREETING = (
 _VOCATIVE = re.compile(rf"[\n.!?;][ *_>#\[-]{{0,6}}+{GREETING}{_NAME}\**+(?:[,:\]?!]| [—–-]|—)")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LAST_WORD = re.compile(rf", {_NAME}\?")
+# In a message that speaks of waiting, any of these may be the name waited for.
 _AWAITED = re.compile(
-    r" (?:(?=(?:(?:waiting|blocked|stuck|wait|gated) (?:on|for)|awaiting|pending|until|needs?|requires?|from|only|ask"
+    r" (?:(?=(?:on|for|from|by|with|without|awaiting|pending|until|till|needs?|requires?|only|ask"
     rf"|escalating to) {_NAME})|{_NAME}(?:'s| (?:needs to|has to|must))\b)"
 )
-_AWAITING = frozenset(
-    b"waiting blocked stuck wait gated awaiting pending until need needs require requires escalating must".split()
-)
+_CAPITALISED = re.compile(r" ([A-Z][a-z]{1,30})\b")
 # These open so many sentences that indexing them would cost more than all the names.
 _NO_NAMES = frozenset(
     """a an the to it this that you your my me i done ok okay yes no thanks note status update also however so now next
@@ -57,15 +55,16 @@ def cue_words(message: Record | str) -> set[str]:
     body = None if isinstance(message, str) else message.body
     is_data = '":' in text or (type(body) is dict and spoken(body) is None)
     spaced = _CAMEL.sub(" ", ends_of(text)).lower() if is_data else lowered
-    words = spaced.encode("ascii", "replace").translate(_NO_PUNCTUATION).split()
+    words = set(spaced.encode("ascii", "replace").translate(_NO_PUNCTUATION).split())
     cues = set(_VOCATIVE.findall(lowered))
     if "?" in lowered:
         cues.update(_LAST_WORD.findall(lowered))
-    if not _WAITS.isdisjoint(words):
-        if not _PEOPLE.isdisjoint(words):
-            cues.add(PERSON)
-        if not _AWAITING.isdisjoint(words):
-            cues.update(after or before for after, before in _AWAITED.findall(lowered))
+    waits = not _WAITS.isdisjoint(words)
+    if not _PEOPLE.isdisjoint(words) or (waits and not _MAYBE_PEOPLE.isdisjoint(words)):
+        cues.add(PERSON)
+    if waits:
+        cues.update(after or before for after, before in _AWAITED.findall(lowered))
+        cues.update(map(str.lower, _CAPITALISED.findall(ends_of(text))))
     if cues:
         cues -= _NO_NAMES
     if "@" in text:

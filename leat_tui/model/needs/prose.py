@@ -19,6 +19,8 @@ _EMPTY_SECTION = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"\S(?:[^\n.!?。！？]++|[.!?]++(?![*_)\"”]{0,3}(?:\s|$))|(?<=\be\.g|\bi\.e|.\bvs)\.)*+[^\s\w]*+")
+# A sentence that runs on is read in parts, so that no pattern can take long over it.
+_PART = re.compile(r"\S.{0,800}(?!\S)|\S{1,800}")
 _DECORATION = re.compile(r"(?:[^\w@¿]++|\d{1,2}[.)]\s)*+")
 _LIST_NUMBER = re.compile(r"(?<![^\s])(\d{1,2})\.(?= \S)")
 _PLAIN = str.maketrans({"’": "'", "*": None})
@@ -46,7 +48,7 @@ def sentences(text: str) -> list[Sentence]:
     masked = _EMPTY_SECTION.sub(lambda found: "none".ljust(len(found[0]), "_"), without_code(text))
     masked = _LIST_NUMBER.sub(lambda found: found[1] + (")" if _opens_line(masked, found.start()) else "."), masked)
     found: dict[Sentence, None] = {}
-    for match in _SENTENCE.finditer(masked):
+    for match in (part for one in _SENTENCE.finditer(masked) for part in _PART.finditer(masked, *one.span())):
         plain = " ".join(match[0].lower().translate(_PLAIN).split())
         decoration = _DECORATION.match(plain)
         if plain := plain[decoration.end() if decoration else 0 :]:

@@ -18,8 +18,7 @@ _JOINER = re.compile(r"(?:[\s,;.*]|\b(?:or|and|vs)\b){1,12}$")
 _ORDINAL = r"(?:\d+(?:st|nd|rd|th)|second|third|fourth|fifth|final|last)"
 _NUDGE = (
     r"(?:(?:gentle|friendly|quick|just a|another) )?(?:reminder|bump(?:ing)?(?: this)?|ping|nudge|re-?send(?:ing)?"
-    r"|follow(?:ing)?[- ]up|(?:asking |once )?again|repeat(?:ing)?|re-?ask(?:ing)?|still waiting|urgent|re|retry"
-    r"|attempt"
+    r"|follow(?:ing)?[- ]up|(?:asking |once )?again|repeat(?:ing)?|re-?ask(?:ing)?|still waiting|urgent|re|attempt"
     rf"|in case you missed (?:it|this)|{_ORDINAL} (?:ask|time|try|attempt|request|reminder|ping))"
     rf"(?: #?\d{1, 2}(?:/\d+)?)?"
 )

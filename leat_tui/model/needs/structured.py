@@ -10,10 +10,11 @@ from leat_tui.model.needs.prose import ENDS
 from leat_tui.model.record import Record, body_field, spoken
 
 _KIND_FIELDS = frozenset(
-    "type kind event action intent status state subtype method op message_type msg_type idle_reason".split()  # noqa: SIM905
+    "type kind msg event action intent status state subtype method op message_type msg_type idle_reason".split()  # noqa: SIM905
 )
 _QUESTION_FIELDS = ("question", "prompt", "ask")
 _WORD_FIELDS = (*_QUESTION_FIELDS, "message", "text", "content", "summary", "description", "reason", "note", "detail")
+_SIGNS_OF_LIFE = ("heartbeat", "hb", "idle", "alive", "ping", "pong", "uptime", "progress", "ok")
 _ANSWERED = re.compile(r"response|result|approved|granted|resolved|answered|cancell?ed|merged|opened")
 _REQUESTS = re.compile(
     r"(?<!pull_)(?<!merge_)request|approval|permission|question|confirm(?!ed)|decision|escalat|(?<!un)blocked|stuck"
@@ -57,6 +58,8 @@ def split(message: Record | str) -> tuple[str, Data | None]:
         if value:
             values.append(value)
             text = re.sub(r"^\s*(?:```|</[^<>]{1,80}>)", "", text[end:])
+        else:
+            return "", _read([])
     elif (inside := _INSIDE.search(text, 0, ENDS)) and "`" not in text[: inside.start()].replace("```json", ""):
         value, end = _decode(text, inside.start())
         # JSON that a sentence goes on to talk about is a quotation.
@@ -68,7 +71,7 @@ def split(message: Record | str) -> tuple[str, Data | None]:
 
 def _decode(text: str, at: int) -> tuple[Any, int]:
     try:
-        return json.JSONDecoder().raw_decode(text, at)
+        return json.JSONDecoder(strict=False).raw_decode(text, at)
     except (ValueError, RecursionError):
         return None, at
 
@@ -109,7 +112,7 @@ def _read(values: list[Any]) -> Data:
     return Data(
         requests=requests,
         fails=any(map(_FAILS.search, kinds)) or "error" in filled,
-        routine=answered or any(map(_ROUTINE.search, kinds)) or not {"heartbeat", "idle", "alive"}.isdisjoint(filled),
+        routine=answered or any(map(_ROUTINE.search, kinds)) or not filled.isdisjoint(_SIGNS_OF_LIFE),
         wants_a_person=requests and any(map(_PERSON.search, flags + asked + awaited)),
         words="\n".join(whole(first[name]) for name in _WORD_FIELDS if name in first),
     )

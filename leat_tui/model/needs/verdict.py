@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leat_tui.model.likeness import is_courtesy_or_assent
 from leat_tui.model.names import mentions
-from leat_tui.model.needs import wording
+from leat_tui.model.needs import demands, reports
 from leat_tui.model.needs.cues import cue_words, cues_for, full_text
 from leat_tui.model.needs.language import is_foreign
 from leat_tui.model.needs.people import Callers, callers
@@ -23,7 +23,7 @@ ROUTINE = "is a routine notice"
 MENTION = "only mentions you"
 
 # Of several sentences that need the user, the one shown is the first of the earliest kind here.
-_RANK = (wording.ASKS, wording.APPROVAL, wording.CHOICE, wording.REQUEST, wording.ANSWER, PERSON, wording.BLOCKED)
+_RANK = (demands.ASKS, demands.APPROVAL, demands.CHOICE, demands.REQUEST, demands.ANSWER, PERSON, demands.BLOCKED)
 _FEW_WORDS = 2
 
 
@@ -71,33 +71,40 @@ def _addressed(said: list[Sentence], data: Data | None, me: Callers, text: str) 
     if verdict := _demand(said, me):
         return verdict
     if data and (data.requests or data.fails):
-        return _verdict(True, DATA_REQUEST if data.requests else wording.FAILURE, first)
+        return _verdict(True, DATA_REQUEST if data.requests else reports.FAILURE, first)
     if data and data.routine and not any(is_foreign(one.plain) for one in said):
         return _verdict(False, ROUTINE, first)
     if is_courtesy_or_assent(text) or not text.strip():
         return _verdict(False, COURTESY, first)
-    if failure := _open_failure(said):
-        return _verdict(True, wording.FAILURE, failure.text)
-    if unclear := next((one for one in said if is_foreign(one.plain) or wording.involves_the_reader(one.plain)), None):
+    if verdict := _open_trouble(said):
+        return verdict
+    if unclear := next((one for one in said if is_foreign(one.plain) or reports.involves_the_reader(one.plain)), None):
         return _verdict(True, UNJUDGED, unclear.text)
-    reports = {wording.report(one.plain) for one in said} - {""}
+    kinds = [reports.report(one.plain) for one in said]
+    # A doubt counts unless finished work is reported after it.
+    last_finished = max((at for at, kind in enumerate(kinds) if kind == reports.FINISHED), default=-1)
+    if doubt := next((one for one in said[last_finished + 1 :] if reports.is_doubtful(one.plain)), None):
+        return _verdict(True, UNJUDGED, doubt.text)
     # The middle of a very long text is not read, and may ask.
-    if not reports or len(text) > 2 * ENDS:
+    if not any(kinds) or len(text) > 2 * ENDS:
         return _verdict(True, UNJUDGED, first)
-    return _verdict(False, wording.FINISHED if wording.FINISHED in reports else wording.PROGRESS, first)
+    return _verdict(False, reports.FINISHED if last_finished >= 0 else reports.PROGRESS, first)
 
 
 def _demand(said: list[Sentence], me: Callers) -> Verdict | None:
     found: dict[str, str] = {}
     for at, (text, plain) in enumerate(said):
-        if wording.is_question(plain, said[at + 1].plain if at + 1 < len(said) else ""):
-            why = wording.ASKS
+        if demands.is_question(plain, said[at + 1].plain if at + 1 < len(said) else ""):
+            why = demands.ASKS
         else:
-            why = wording.demand(plain) or (PERSON if me.wants_a_person(plain) else "")
+            why = demands.demand(plain) or (PERSON if me.wants_a_person(plain) else "")
+        # Such a list is usually of changes made: "- Remove the old flag".
+        if why == demands.REQUEST and text.startswith(("- ", "* ")) and demands.is_bare_order(plain):
+            continue
         if why:
             found.setdefault(why, _with_context(said, at) if len(plain.split()) <= _FEW_WORDS else text)
-        if why in ("", wording.BLOCKED) and wording.takes_back(plain):
-            found.pop(wording.BLOCKED, None)
+        if why in ("", demands.BLOCKED) and reports.takes_back(plain):
+            found.pop(demands.BLOCKED, None)
     return next((_verdict(True, why, found[why]) for why in _RANK if why in found), None)
 
 
@@ -107,15 +114,15 @@ def _with_context(said: list[Sentence], at: int) -> str:
     return " ".join(one.text for one in (said[at : at + 2] if is_heading else said[max(0, at - 1) : at + 1]))
 
 
-def _open_failure(said: list[Sentence]) -> Sentence | None:
-    """The first failure that nothing in or after its sentence deals with."""
-    failure = None
+def _open_trouble(said: list[Sentence]) -> Verdict | None:
+    """The first failure or obstacle that nothing in or after its clause deals with."""
+    verdict = None
     for one in said:
-        if wording.is_handled(one.plain) or wording.takes_back(one.plain):
-            failure = None
-        elif not failure and wording.is_failure(one.plain):
-            failure = one
-    return failure
+        if why := reports.trouble(one.plain):
+            verdict = verdict or _verdict(True, why, one.text)
+        elif why is not None:
+            verdict = None
+    return verdict
 
 
 def _overheard(said: list[Sentence], data: Data | None, me: Callers, text: str, mine: frozenset[str]) -> Verdict | None:
@@ -127,7 +134,7 @@ def _overheard(said: list[Sentence], data: Data | None, me: Callers, text: str, 
     for at, one in enumerate(said):
         if me.is_labelled(one.plain) and (asked := _demand([Sentence(one.text, me.without_address(one.plain))], me)):
             return asked
-        if me.wants_a_person(one.plain) and not any(wording.takes_back(later.plain) for later in said[at : at + 3]):
+        if me.wants_a_person(one.plain) and not any(reports.takes_back(later.plain) for later in said[at : at + 3]):
             return _verdict(True, PERSON, one.text)
     if data and data.wants_a_person:
         return _verdict(True, PERSON, said[0].text if said else text)
