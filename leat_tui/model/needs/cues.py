@@ -30,10 +30,10 @@ _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LAST_WORD = re.compile(rf", {_NAME}\?")
 # In a message that speaks of waiting, any of these may be the name waited for.
 _AWAITED = re.compile(
-    r" (?:(?=(?:on|for|from|by|with|without|awaiting|pending|until|till|needs?|requires?|only|ask"
-    rf"|escalating to) {_NAME})|{_NAME}(?:'s| (?:needs to|has to|must))\b)"
+    r" (?:(?=(?:on|for|from|by|with|without|awaiting|pending|until|till|needs?|requires?|only|ask|past|what"
+    rf"|escalating to) {_NAME})|{_NAME}(?:'s| (?:needs|has|must|should|will))\b)"
 )
-_CAPITALISED = re.compile(r" ([A-Z][a-z]{1,30})\b")
+_CAPITALISED = re.compile(r" (?<![.!?] )([A-Z][a-z]{1,30})\b")
 # These open so many sentences that indexing them would cost more than all the names.
 _NO_NAMES = frozenset(
     """a an the to it this that you your my me i done ok okay yes no thanks note status update also however so now next
@@ -59,7 +59,7 @@ def cue_words(message: Record | str) -> set[str]:
     cues = set(_VOCATIVE.findall(lowered))
     if "?" in lowered:
         cues.update(_LAST_WORD.findall(lowered))
-    waits = not _WAITS.isdisjoint(words)
+    waits = not _WAITS.isdisjoint(words) or " has to " in lowered or " have to " in lowered
     if not _PEOPLE.isdisjoint(words) or (waits and not _MAYBE_PEOPLE.isdisjoint(words)):
         cues.add(PERSON)
     if waits:
