@@ -10,18 +10,17 @@ from leat_tui.render.lines import Line, by_pattern, overlay
 
 # An address may hold a pair of brackets, as Wikipedia's do, but doesn't end in the punctuation around it.
 URL = re.compile(r"https?://(?:[^\s<>\"`()]|\([^\s<>\"`()]*\))+(?<![.,;:!?'\]*])")
-_WORDS = re.compile(
+_WORDS = (
     rf"(?P<underline>{URL.pattern})"
     r"|(?P<mention>(?<![\w@/])@[A-Za-z0-9_][A-Za-z0-9_-]*)"
     r"|(?P<warning><U\+[0-9A-F]{4,5}>|[\u2400-\u241f])"
 )
-_SOURCE = re.compile(
+_SOURCE = (
     r"(?P<fence>^ {0,3}```[^\n`]*\n(?s:.*?)(?:\n {0,3}```|\Z))"
     r"|(?P<code>`[^`\n]{1,400}`)"
     r"|(?P<bold>(?<![\w*])\*\*(?=\S)[^*\n]{1,400}(?<=\S)\*\*(?![\w*])|^#{1,6} [^\n]+)"
     r"|(?P<italic>(?<![\w*])\*(?=\w)[^*\n]{1,200}(?<=\S)\*(?![\w*]))"
-    rf"|(?P<muted>^>[^\n]*)|{_WORDS.pattern}",
-    re.MULTILINE,
+    rf"|(?P<muted>^>[^\n]*)|{_WORDS}"
 )
 
 

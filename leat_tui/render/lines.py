@@ -29,10 +29,10 @@ def part(line: Sequence[Piece], start: int, end: int) -> Line:
     return found
 
 
-def by_pattern(pattern: re.Pattern[str], text: str, rest: str, style: Callable[[str, str], Line]) -> Line:
+def by_pattern(pattern: str, text: str, rest: str, style: Callable[[str, str], Line]) -> Line:
     """`style` is given each match and the name of its group. The text between matches has the style `rest`."""
     line, at = [], 0
-    for match in pattern.finditer(text):
+    for match in re.finditer(pattern, text, re.MULTILINE):
         line += [(text[at : match.start()], rest), *style(match[0], match.lastgroup or rest)]
         at = match.end()
     return [piece for piece in [*line, (text[at:], rest)] if piece[0]]

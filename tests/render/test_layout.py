@@ -92,7 +92,7 @@ def test_short_messages_are_aligned_and_a_long_one_takes_the_whole_width():
 
 def test_a_message_to_me_is_marked_without_colour():
     [row] = block_of("hello", my_names=("b",)).rows
-    assert [style for words, style in row.lead if words == "► b"] == ["warning+bold+reverse"]
+    assert [style for words, style in row.lead if words == "► b"] == ["accent+bold+reverse"]
 
 
 def test_a_long_message_folds_and_unfolds():
