@@ -1,5 +1,6 @@
 """One message, laid out for a width."""
 
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from leat_tui.render.body import MessageRow as MessageRow
 from leat_tui.render.document import MOST_CHARACTERS, MOST_LINES, Part, parse
 from leat_tui.render.emphasis import emphasise, first_match
 from leat_tui.render.labels import labels
-from leat_tui.render.lines import Line, Piece, first_lines, fit, width_of, wrap
+from leat_tui.render.lines import Line, Piece, breaks, first_lines, fit, width_of, wrap
 from leat_tui.render.palette import author_style
 from leat_tui.render.plain import full_text
 from leat_tui.render.safe import gist, safe, safe_line
@@ -31,6 +32,8 @@ _SEARCHED = 200_000
 # In a pane this wide, a message of up to _SHORT rows stands beside a column of names.
 _WIDE, _SHORT = 88, 3
 _NARROW = 64
+# Starts with a letter, and has no character that could begin markup, a mention, an address or JSON.
+_PLAIN = re.compile(r"[A-Za-z](?:[A-Za-z0-9 !\"#$%&'()+,./;=?-]++|:(?!//))*+")
 _LABEL_STYLES = {"urgent": "error+bold", "high": "warning", "type": "accent", "tag": "muted", "mismatch": "error"}
 
 
@@ -81,6 +84,8 @@ class _Excerpt(NamedTuple):
 def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
     limits = _UNFOLDED if context.unfolded else _FOLDED
     text = full_text(record, _SEARCHED if look.terms else limits.characters + 1)
+    if record.type == "message" and not look.terms and (block := _plain_block(record, context, look, text)):
+        return block
     found = first_match(text, look.terms) if look.terms else None
     if record.type == "message" and not context.source and (found or 0) < limits.characters:
         block = _block(record, context, look, _excerpt(text, 0, limits, render=True))
@@ -91,6 +96,18 @@ def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
     if found and not context.unfolded and (found > 400 or text.count("\n", 0, found) > 6):
         start = max(text.rfind("\n", 0, found) + 1, found - 200)
     return _block(record, context, look, _excerpt(text, start, limits, render=False))
+
+
+def _plain_block(record: Record, context: MessageContext, look: Look, text: str) -> Block | None:
+    """A short way for most messages, which are a sentence or two with nothing to render."""
+    if len(text) > _FOLDED.characters or not _PLAIN.fullmatch(text):
+        return None
+    lead, margin, rows = _opening(record, context, look, is_long=False)
+    ranges = list(islice(breaks(text, look.width - width_of(lead), look.width - width_of(margin)), _SHORT + 1))
+    if len(ranges) > _SHORT:
+        return None
+    rows += [MessageRow(margin if start else lead, [(text[start:end], "text")], start) for start, end in ranges]
+    return Block(text, _with_ending(rows, margin, len(text), context, look, look.roomy))
 
 
 def _excerpt(text: str, start: int, limits: _Limits, render: bool) -> _Excerpt:
@@ -104,9 +121,7 @@ def _block(record: Record, context: MessageContext, look: Look, excerpt: _Excerp
     limits = _UNFOLDED if context.unfolded else _FOLDED
     is_prose = all(part.kind == "prose" and not part.nest for part in excerpt.parts or ())
     for is_long in (False, True) if is_prose else (True,):
-        lead, margin, rows = _heading(record, context, look, is_long)
-        if context.parent:
-            rows, lead = [*rows, *_parent_rows(context.parent, context.merely_before, lead, margin, look.width)], margin
+        lead, margin, rows = _opening(record, context, look, is_long)
         room = look.width - width_of(margin)
         first_width = look.width - width_of(lead)
         body = Body(room, context.my_names, look.terms, first_width=first_width, fold_json=not context.unfolded)
@@ -127,15 +142,21 @@ def _block(record: Record, context: MessageContext, look: Look, excerpt: _Excerp
         how = f"{look.inspect_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
         more = [(f"⋯ {how}", "accent"), (f" · {_size(record)}", "muted")]
         rows.append(MessageRow([*margin, *fit(more, room)], [], len(text), role="fold"))
+    return Block(text, _with_ending(rows, margin, len(text), context, look, look.roomy or is_long))
+
+
+def _with_ending(
+    rows: list[MessageRow], margin: Line, end: int, context: MessageContext, look: Look, gap: bool
+) -> list[MessageRow]:
+    """Adds the remarks, such as "sent", and a blank row if there is to be a `gap`."""
     if context.remarks:
         last = rows[-1]
         if width_of([*last.lead, *last.body, *last.trail, *context.remarks]) + 2 <= look.width:
             rows[-1] = last._replace(trail=(("  ", "text"), *context.remarks))
         else:
-            rows += [MessageRow([*margin, *line], [], len(text)) for line in wrap(context.remarks, room)]
-    if look.roomy or is_long:
-        rows.append(MessageRow([], [], len(text), role="gap"))
-    return Block(text, rows)
+            lines = wrap(context.remarks, look.width - width_of(margin))
+            rows += [MessageRow([*margin, *line], [], end) for line in lines]
+    return [*rows, MessageRow([], [], end, role="gap")] if gap else rows
 
 
 def _size(record: Record) -> str:
@@ -144,17 +165,17 @@ def _size(record: Record) -> str:
     return f"{size} and a payload" if body_field(record, "payload") else f"{size} in all"
 
 
-def _parent_rows(
-    parent: tuple[str, str], merely_before: bool, lead: Line, margin: Line, width: int
-) -> list[MessageRow]:
-    author, words = parent
-    sign = "earlier: " if merely_before else "↳ "
+def _opening(record: Record, context: MessageContext, look: Look, is_long: bool) -> tuple[Line, Line, list[MessageRow]]:
+    """The heading, with a row for the message answered."""
+    lead, margin, rows = _heading(record, context, look, is_long)
+    if not context.parent:
+        return lead, margin, rows
+    author, words = context.parent
+    sign, role = ("earlier: ", "") if context.merely_before else ("↳ ", "parent")
     quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
-    rows = []
-    if width - width_of(lead) < 20 and lead != margin:
-        rows, lead = [MessageRow(lead, [], 0)], margin
-    role = "" if merely_before else "parent"
-    return [*rows, MessageRow([*lead, *fit(quote, width - width_of(lead))], [], 0, role=role)]
+    if look.width - width_of(lead) < 20 and lead != margin:
+        rows, lead = [*rows, MessageRow(lead, [], 0)], margin
+    return margin, margin, [*rows, MessageRow([*lead, *fit(quote, look.width - width_of(lead))], [], 0, role=role)]
 
 
 def _heading(record: Record, context: MessageContext, look: Look, is_long: bool) -> tuple[Line, Line, list[MessageRow]]:

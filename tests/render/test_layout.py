@@ -99,3 +99,12 @@ def test_a_long_message_folds_and_unfolds():
     text = "\n".join(f"- item {n}" for n in range(30))
     assert picture(text)[-3:] == ["      • item 15", "      ⋯ Space unfolds · 30 lines in all", ""]
     assert picture(text, unfolded=True)[-2:] == ["      • item 29", ""]
+
+
+def test_the_short_way_for_plain_text_gives_the_same_rows():
+    chance = random.Random(5)
+    for _ in range(500):
+        text = "a" + "".join(chance.choices([*"ab  #-+1.:/\"'(", "word ", "http://"], k=chance.randrange(90)))
+        width = chance.randrange(30, 140)
+        # A search, even one that matches nothing, takes the long way.
+        assert block_of(text, width) == block_of(text, width, terms=("zzz",)), text
