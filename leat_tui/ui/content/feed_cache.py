@@ -79,7 +79,7 @@ class FeedCache:
         return None if self.feed.count(just_after(near), key, 1) else self._huge[near]
 
     def _keep_if_huge(self, item: FeedItem | None) -> None:
-        if item and not item.outgoing and len(full_text(item.entry.record)) > HUGE:
+        if item and not item.outgoing and len(full_text(item.entry.record, HUGE + 1)) > HUGE:
             self._huge[item.key] = item
             if len(self._huge) > _MOST_HUGE:
                 del self._huge[next(iter(self._huge))]
