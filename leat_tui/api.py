@@ -1,31 +1,33 @@
 """The Python API: a bus with no screen. It shares its cursors and outbox with the app and the commands."""
 
+import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from leat_tui.errors import BusError, IndexDamaged, LeatError
+from leat_tui.buses.features import Feature
+from leat_tui.errors import IndexDamaged, LeatError, Queued
 from leat_tui.model.draft import Draft
-from leat_tui.model.names import check_name
 from leat_tui.model.record import Record
+from leat_tui.service.events import Event, Notice
+from leat_tui.service.service import Service
 
-if TYPE_CHECKING:
-    from leat_tui.sync.session import Session
+__all__ = ["Client", "LeatError", "Queued", "Record", "connect"]
 
 Result = TypeVar("Result")
-
-# Imports inside functions keep `import leat_tui`, which every command pays for, quick.
 
 
 def connect(bus: str | PathLike[str], name: str | None = None, *, branch: str | None = None) -> "Client":
     """Open a bus, named as on the command line. `name` defaults to the configured one, or `operator`."""
-    from leat_tui.sync.locate import Setup
-    from leat_tui.sync.session import Session
+    service = Service(listener=_log_notice)
+    service.open(service.setup.target(fspath(bus), () if name is None else (name,), branch or ""))
+    return Client(service)
 
-    setup = Setup()
-    return Client(Session(setup, setup.target(fspath(bus), () if name is None else (name,), branch or "")))
+
+def _log_notice(event: Event) -> None:
+    if isinstance(event, Notice):
+        logging.getLogger("leat_tui").warning("%s", event.text)
 
 
 class Client:
@@ -34,9 +36,11 @@ class Client:
     What the app would show as a notice, such as a rewritten lane, goes to the `leat_tui` logger as a warning.
     """
 
-    def __init__(self, _session: "Session") -> None:
-        self._session = _session
-        self._log_notices()
+    def __init__(self, _service: Service) -> None:
+        self._service = _service
+        (self._bus,) = _service.buses.values()
+        self._name = self._bus.store.name
+        _service.pass_on_notices()
 
     def _run(self, work: Callable[[], Result]) -> Result:
         try:
@@ -44,14 +48,7 @@ class Client:
         except IndexDamaged:
             return work()  # The index has been dropped, and the pull rebuilds it.
         finally:
-            self._log_notices()
-
-    def _log_notices(self) -> None:
-        import logging
-
-        for notices in (self._session.setup.notices, self._session.notices):
-            while notices:
-                logging.getLogger("leat_tui").warning("%s", notices.pop(0))
+            self._service.pass_on_notices()
 
     def publish(
         self,
@@ -68,71 +65,51 @@ class Client:
         A string with the type `message` becomes the chat body that every agent reads, with `key` as its
         tag. Any other body is written as it is. Raises `Queued` if the record is waiting in the outbox.
         """
-        from leat_tui.buses.leat import wire
-        from leat_tui.desk.sending import send_now
-
-        session = self._session
-        draft = Draft(session.name, to or "", (chan or "").removeprefix("#"), ttl=ttl, type=type)
+        draft = Draft(self._name, to or "", (chan or "").removeprefix("#"), ttl=ttl, type=type)
         if isinstance(body, str) and type == "message":
             draft = replace(draft, text=body, tag=key or "")
         else:
             draft = replace(draft, verbatim=True, body=body, key=key or "")
-        (sent,) = self._run(lambda: send_now(session, [draft]))
-        if session.dialect is wire.LEAT and sent.seq is not None:
-            return wire.parse(wire.lane_path(draft.sender, draft.chan), draft.sender, wire.envelope(draft, sent.seq))
-        with suppress(LeatError):  # It is on the bus, so nothing from here on is a failure to publish.
-            session.pull()
-            if entry := session.index.find(sent.record_id):
-                return entry.record
-        return Record("", type, draft.sender, draft.to, draft.chan, sent.record_id, "", sent.seq, draft.text)
+        (sent,) = self._run(lambda: self._bus.sending.send(draft, warn=False))
+        return self._bus.sending.record_of(sent)
 
     def receive(self) -> list[Record]:
         """New records for me: DMs and subscribed channels, of every type. Each is returned once."""
-        from leat_tui.desk.reading import delivery
-
-        session = self._session
 
         def deliver() -> list[Record]:
-            session.pull()
-            with delivery(session, session.name) as numbers:
-                return [entry.record for entry in session.index.each(numbers)]
+            self._bus.syncing.pull()
+            with self._bus.reading.receive(self._name) as delivery:
+                return [entry.record for entry in delivery.entries()]
 
         records = self._run(deliver)
-        with suppress(BusError):
-            session.send_receipts()
+        self._bus.syncing.send_receipts()
         return records
 
     def subscribe(self, chan: str) -> None:
         """Have `receive` deliver this channel, from its start. It is remembered."""
-        self._subscribe(chan, True)
+        self._bus.reading.subscribe(chan)
 
     def unsubscribe(self, chan: str) -> None:
-        self._subscribe(chan, False)
-
-    def _subscribe(self, chan: str, wanted: bool) -> None:
-        self._session.dialect.require("channels")
-        self._session.state.subscribe(self._session.name, check_name(chan.removeprefix("#"), "channel"), wanted)
+        self._bus.reading.subscribe(chan, wanted=False)
 
     def collect(self, *, type: str | None = None, chan: str | None = None) -> list[Record]:
         """The latest record for each author and key. Moves no cursor."""
-        from leat_tui.desk.slots import collect
+        self._bus.store.dialect.require(Feature.STATE)
+        return self._look_up(lambda: self._bus.history.collect(type or "", (chan or "").removeprefix("#")))
 
-        session = self._session
-        session.dialect.require("state")
+    def _look_up(self, find: Callable[[], list[int]]) -> list[Record]:
+        def records() -> list[Record]:
+            self._bus.syncing.pull()
+            return [entry.record for entry in self._bus.store.index.each(find())]
 
-        def latest() -> list[Record]:
-            session.pull()
-            numbers = collect(session, type or "", (chan or "").removeprefix("#"))
-            return [entry.record for entry in session.index.each(numbers)]
-
-        return self._run(latest)
+        return self._run(records)
 
     def flush(self) -> None:
         """Send what an earlier `Queued` left in the outbox."""
-        self._run(lambda: self._session.flush(30))
+        self._run(self._bus.syncing.flush)
 
     def close(self) -> None:
-        self._session.close()
+        self._service.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,15 +1,16 @@
 """Which bus is meant, in a form that is the same however it was typed."""
 
 import hashlib
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
-from leat_tui.buses.directory.wire import DIRECTORY
-from leat_tui.buses.github.wire import GITHUB
-from leat_tui.buses.leat.wire import LEAT
-from leat_tui.buses.protocol import Bus, BusContext, Dialect
+from leat_tui.errors import UsageError
 
-DIALECTS = {"leat": LEAT, "leat-tree": LEAT, "agent-bus": DIRECTORY, "github": GITHUB}
+_SCHEMES = ("git", "ssh", "git+ssh", "ssh+git", "http", "https")
+_SCP = re.compile(r"[^/:\s]+:.+")
 
 
 def without_login(text: str) -> str:
@@ -27,18 +28,14 @@ class Address(NamedTuple):
     usual: bool = True
     # The agent's clone that led here. Its git settings apply.
     clone: str = ""
-    # The API server of a GitHub bus.
+    # The API server, for a bus that is known to one by a name such as OWNER/REPO.
     server: str = ""
-
-    @property
-    def dialect(self) -> Dialect:
-        return DIALECTS[self.kind]
 
     @property
     def label(self) -> str:
         """Safe to show and to store, and names this bus again."""
-        if self.kind == "github":
-            return f"github:{self.location}" + (f"#{self.part}" if self.part else "")
+        if self.server:
+            return f"{self.kind}:{self.location}" + (f"#{self.part}" if self.part else "")
         return without_login(self.location)
 
     @property
@@ -49,7 +46,7 @@ class Address(NamedTuple):
     def key(self) -> str:
         """Names the folders of this bus's state and cache, so it must never change."""
         place = without_login(self.location).rstrip("/")
-        if self.kind == "github":
+        if self.server:
             place = f"{self.server}/{place.lower()}"
         elif not place.startswith("/"):
             place = place.removesuffix(".git")
@@ -57,22 +54,18 @@ class Address(NamedTuple):
         return hashlib.sha256(identity.encode("utf-8", "surrogateescape")).hexdigest()[:20]
 
 
-def connect_bus(context: BusContext) -> Bus:
-    """Imports are late because dulwich and urllib3 would hold up the first screen."""
-    match context.address.kind:
-        case "leat":
-            from leat_tui.buses.leat.bus import LeatBus
-
-            return LeatBus(context)
-        case "leat-tree":
-            from leat_tui.buses.leat.worktree import WorktreeBus
-
-            return WorktreeBus(context)
-        case "agent-bus":
-            from leat_tui.buses.directory.bus import DirectoryBus
-
-            return DirectoryBus(context)
-        case _:
-            from leat_tui.buses.github.bus import GitHubBus
-
-            return GitHubBus(context)
+def as_path(text: str, base: Path) -> Path | None:
+    """None for a URL that leads off this machine."""
+    if "://" in text:
+        try:
+            parts = urlsplit(text)
+            host, _ = parts.hostname, parts.port
+        except ValueError:
+            raise UsageError(f"{without_login(text)} is not a valid URL: check its host and port") from None
+        if parts.scheme == "file":
+            return Path(unquote(parts.path)).resolve()
+        if parts.scheme not in _SCHEMES or not host:
+            raise UsageError(f"{without_login(text)} is not a git URL: use file, git, ssh, http or https, and a host")
+        return None
+    path = base / os.path.expanduser(text)
+    return None if _SCP.fullmatch(text) and not os.path.exists(path) else path.resolve()

@@ -1,4 +1,4 @@
-"""Lanes as bytes: finding what is new in one, and appending to one."""
+"""Lanes as bytes: finding what is new in one."""
 
 import os
 import re
@@ -85,21 +85,3 @@ def _grew(old: str, new: str) -> bool:
         return False
     (old_file, old_size, _), (new_file, new_size, _) = old.split(":"), new.split(":")
     return old_file == new_file and int(new_size) > int(old_size)
-
-
-def append_lines(path: Path, lines: bytes) -> None:
-    """Append durably, on a line of their own. A full disk leaves the file as it was."""
-    handle = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-    try:
-        size = os.fstat(handle).st_size
-        if size and os.pread(handle, 1, size - 1) != b"\n":
-            lines = b"\n" + lines
-        try:
-            while lines:
-                lines = lines[os.write(handle, lines) :]
-        except OSError:
-            os.ftruncate(handle, size)
-            raise
-        os.fsync(handle)
-    finally:
-        os.close(handle)

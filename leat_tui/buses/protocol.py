@@ -1,20 +1,17 @@
 """What every kind of bus offers. The rest of the program asks what a bus can do, never which kind it is."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from leat_tui.buses.address import Address
+from leat_tui.buses.features import Feature
 from leat_tui.errors import UsageError
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.record import Record
-
-if TYPE_CHECKING:
-    from leat_tui.buses.address import Address
-    from leat_tui.settings.config import Config
+from leat_tui.settings.config import Config
 
 Progress = Callable[[str], None]
 
@@ -27,21 +24,47 @@ class Dialect(NamedTuple):
     """What is known of a kind of bus without reaching one. Cheap to import, for a quick first screen."""
 
     title: str
-    # channels, state, priority, expiry, reply field, history, attachments, receipts, shared cursors,
-    # fan-out (a message to several is a record for each), numbered (the server numbers all records),
-    # presence, sealing.
-    features: frozenset[str]
+    features: frozenset[Feature]
+    # The author of the lane at a path, or None if that is no lane.
     owner: Callable[[str], str | None]
+    # The path of an author's lane for a channel, or for DMs when the channel is empty.
+    lane: Callable[[str, str], str]
     parse: Callable[[str, str, dict[str, Any]], Record]
-    # Raises if the draft can never be written, so that it is refused before it is queued.
-    check: Callable[[Draft], None]
+    # The draft as it would be queued. Raises if it can never be written.
+    check: Callable[[Draft], Draft]
+    # The record that a draft became with this `seq`, where that is known without reading it back.
+    written: Callable[[Draft, int], Record] | None = None
 
-    def can(self, feature: str) -> bool:
+    def can(self, feature: Feature | str) -> bool:
         return feature in self.features
 
-    def require(self, feature: str) -> None:
+    def require(self, feature: Feature | str) -> None:
         if feature not in self.features:
             raise UsageError(f"{self.title} has no {feature}")
+
+
+class Presence(NamedTuple):
+    # 0 if never.
+    seen: float = 0
+    # A program is waiting on this name's mail now.
+    listening: bool = False
+
+
+@dataclass
+class BusFacts:
+    """What a bus tells besides its records."""
+
+    topics: dict[str, str] = field(default_factory=dict)
+    presence: dict[str, Presence] = field(default_factory=dict)
+    # How many things on the bus were no messages, by reason.
+    ignored: dict[str, int] = field(default_factory=dict)
+    warning: str = ""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "BusFacts":
+        facts = cls(**stored)
+        facts.presence = {name: Presence(*one) for name, one in facts.presence.items()}
+        return facts
 
 
 class LaneState(NamedTuple):
@@ -72,7 +95,9 @@ class Receipt(NamedTuple):
 
 class Request(NamedTuple):
     lanes: Mapping[str, LaneState]
+    # What the last pull returned.
     memo: Mapping[str, Any]
+    facts: BusFacts
     progress: Progress
     # Raise `OverBudget` rather than return more bytes than this.
     budget: int | None = None
@@ -82,13 +107,10 @@ class Request(NamedTuple):
 
 @dataclass
 class Pull:
-    """What changed. `memo` is stored with it, and comes back in the next request.
-
-    Besides the bus's own entries, it may hold these for the views: `topics` by channel, `presence` by
-    name as [last seen, listening], `ignored` counts by reason, and a `warning`.
-    """
+    """What changed. `memo` is the bus's own note of where it was, which nothing else reads."""
 
     memo: dict[str, Any]
+    facts: BusFacts = field(default_factory=BusFacts)
     changes: list[LaneChange] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -115,7 +137,7 @@ class Journal(Protocol):
         """Note durably how to recognise each post. Raises `Contended` if one was withdrawn."""
 
     def release(self, posts: Sequence[Outgoing]) -> None:
-        """This try certainly did not land: put back the claims that the posts came with."""
+        """This try certainly did not land: put back the claims that `posts` carry."""
 
     def landed(self, post: Outgoing, record_id: str, seq: int | None) -> None: ...
 
@@ -155,8 +177,16 @@ class Bus(ABC):
         """Make one try at landing the first post, and as many more as suits, in order and once each."""
 
     @abstractmethod
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        """Find out whether a claimed post landed, without sending it. Tell the journal either way, or raise."""
+
+    @abstractmethod
     def check_writable(self) -> str:
         """Find out whether we may write, without writing. Returns a description of the bus."""
+
+    def cautions(self, names: Sequence[str]) -> list[str]:
+        """What `doctor` should warn of, for someone who writes here under these names."""
+        return []
 
     def watched(self) -> dict[Path, bool]:
         """Folders that change when the bus does, and whether to watch beneath each."""
@@ -172,3 +202,24 @@ class Bus(ABC):
 
     def close(self) -> None:
         return
+
+
+@runtime_checkable
+class History(Protocol):
+    """A bus with `Feature.HISTORY`. The rows are plain JSON, so that they can cross from a child process."""
+
+    def audit(self, progress: Progress) -> list[dict[str, Any]]: ...
+
+    def lane_history(self, lane: str, progress: Progress) -> list[dict[str, Any]]: ...
+
+
+class Attachments(Protocol):
+    """How a kind with `Feature.ATTACHMENTS` keeps files, and points to one from a message's text."""
+
+    def pointer_in(self, text: str) -> str: ...
+
+    def with_pointer(self, text: str, path: Path) -> str: ...
+
+    def attach(self, bus: Path, source: Path) -> Path: ...
+
+    def read_attachment(self, bus: Path, pointer: str) -> tuple[Path, str]: ...

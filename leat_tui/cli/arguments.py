@@ -23,6 +23,7 @@ _COMMON = [
     _AS,
     _arg("--branch", default="", help="the git branch, if not the repository's own"),
     _switch("--global", "Agent Bus's global bus", dest="use_global"),
+    _switch("--debug", "write more to the log, which `doctor` names"),
 ]
 _BUS = _arg("--bus", action="append", dest="buses", metavar="BUS", help="a path, URL, github:OWNER/REPO or saved name")
 _JSON = _switch("--json", "print one JSON object a line")
@@ -90,6 +91,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "inbox": ("desk.inbox", "Print what awaits me, or clear an item", [
         _arg("action", nargs="?", choices=["done", "snooze", "reopen"], help="what to do with the items"),
         _arg("ids", nargs="*", metavar="ID", help="the items' record ids"),
+        _arg("--for", dest="length", metavar="TIME", help="how long to snooze, such as 30m or 2d"),
     ]),
     "status": ("desk.status", "Print one short line from the cache, for a prompt or tmux", []),
     "digest": ("desk.digest", "Print what happened while I was away", [
@@ -99,12 +101,16 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "sync": ("write.sync", "Fetch, finish indexing and drain the outbox", []),
     "outbox": ("write.outbox", "List unsent messages, or retry or discard one", [
         _arg("action", nargs="?", choices=["retry", "discard"], help="what to do"),
-        _arg("number", nargs="?", type=int, help="the message's number in the list"),
+        _arg("number", nargs="?", help="the message's number in the list, or all"),
     ]),
     "bus": ("manage.bus", "Add, list or remove named buses", [
         _arg("action", choices=["add", "list", "remove"], help="what to do"),
         _arg("title", nargs="?", metavar="NAME", help="what to call the bus"),
         _arg("where", nargs="?", metavar="BUS", help="the bus to add"),
+    ]),
+    "move": ("move.move", "Go on in a new issue, before GitHub closes a full one to comments", []),
+    "completion": ("completion.completion", "Print a shell's completion script", [
+        _arg("shell", choices=["bash", "zsh", "fish"], help="the shell"),
     ]),
     "doctor": ("manage.doctor", "Check access, login, branch, name and stores", []),
 }  # fmt: skip
@@ -134,6 +140,7 @@ def _screen_parser() -> _Parser:
         allow_abbrev=False,
     )
     parser.add_argument("places", nargs="*", metavar="BUS", help="buses to open; the last ones by default")
+    parser.add_argument("--at", metavar="ID", help="open at this record")
     parser.add_argument("--version", action="version", version=f"leat-tui {__version__}")
     _add(parser.add_argument, [_BUS, *_COMMON])
     parser.set_defaults(handler="screen.open_buses")

@@ -3,21 +3,21 @@
 import shutil
 import sys
 from argparse import Namespace
+from collections import Counter
 from itertools import groupby
 from typing import Any
 
-from leat_tui.cli.opening import print_records, refreshed, sessions_for
+from leat_tui.buses.features import Feature
+from leat_tui.cli.opening import exit_code, print_records, refreshed, service_for
 from leat_tui.cli.output import note, say, say_json, say_table
 from leat_tui.desk import board
 from leat_tui.desk import digest as digests
-from leat_tui.desk.inbox import DONE, Inbox, reopen, set_aside
-from leat_tui.desk.reading import UnreadCounter
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
 from leat_tui.model.when import parse_when
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe_line
-from leat_tui.sync.session import Session
+from leat_tui.service.bus import BusService
 
 _ONE_SCREEN = 22
 
@@ -25,23 +25,23 @@ _ONE_SCREEN = 22
 def inbox(options: Namespace) -> int:
     if options.action and not options.ids:
         raise UsageError(f"say which: `leat-tui inbox {options.action} ID`")
-    with sessions_for(options) as sessions:
-        usable = refreshed(sessions)
+    with service_for(options) as service:
+        usable = refreshed(service)
         if options.action:
             _change_items(usable, options)
             return 0
-        items = sorted((item, at) for at, session in enumerate(usable) for item in Inbox(session).items())
-        for at, run in groupby(items, key=lambda pair: pair[1]):
-            print_records(usable[at], [item.n for item, _ in run], options, several=len(sessions) > 1)
+        items = sorted((item.rank, item.n, at) for at, bus in enumerate(usable) for item in bus.inbox.items())
+        for at, run in groupby(items, key=lambda item: item[2]):
+            print_records(usable[at], [n for _, n, _ in run], options, several=len(service.buses) > 1)
         if not items and not options.json:
             note("(nothing awaits you)")
-    return int(usable != sessions)
+        return exit_code(service, usable)
 
 
-def _change_items(sessions: list[Session], options: Namespace) -> None:
+def _change_items(buses: list[BusService], options: Namespace) -> None:
     chosen = []
     for record_id in options.ids:
-        found = [(session, entry) for session in sessions if (entry := session.index.find(record_id))]
+        found = [(bus, entry) for bus in buses if (entry := bus.store.index.find(record_id))]
         if len(found) != 1:
             raise LeatError(
                 f"{record_id!r} is on several buses: add --bus"
@@ -49,26 +49,19 @@ def _change_items(sessions: list[Session], options: Namespace) -> None:
                 else f"there is no record with the id {record_id!r}"
             )
         chosen += found
-    for session, entry in chosen:
-        if options.action == "reopen":
-            reopen(session, entry.fingerprint)
-        else:
-            set_aside(
-                session, entry.fingerprint, DONE if options.action == "done" else clock.now() + session.config.snooze
-            )
+    for bus, entry in chosen:
+        {"done": bus.inbox.done, "snooze": bus.inbox.snooze, "reopen": bus.inbox.reopen}[options.action](entry)
+    for bus in buses:
+        bus.syncing.send_receipts()
 
 
 def status(options: Namespace) -> None:
     """Only numbers and our own words, since a prompt or tmux would run what it found in bus text."""
-    with sessions_for(options, quiet=True) as sessions:
-        items = [item for session in sessions for item in Inbox(session).items()]
-        counts = {
-            "inbox": len(items),
-            "urgent": sum(item.calm == -2 for item in items),
-            "unread": sum(sum(UnreadCounter(session).count().values()) for session in sessions),
-            "unsent": sum(len(session.outbox.having("queued", "refused", "vanished")) for session in sessions),
-        }
-        synced = all(session.index.complete for session in sessions)
+    with service_for(options) as service:
+        counts: Counter[str] = Counter()
+        for bus in service.buses.values():
+            counts.update(bus.team.counts())
+        synced = all(bus.store.index.complete for bus in service.buses.values())
     if options.json:
         say_json({**counts, "synced": synced})
     else:
@@ -78,31 +71,33 @@ def status(options: Namespace) -> None:
 
 def digest(options: Namespace) -> int:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
-    with sessions_for(options) as sessions:
-        utc = sessions[0].config.utc
+    with service_for(options) as service:
+        utc = service.config.utc
         asked = None if options.since is None else parse_when(options.since, utc)
-        for session in (usable := refreshed(sessions)):
-            since = (digests.last_look(session) or clock.now() - clock.DAY) if asked is None else asked
-            facts = digests.digest(session, since)
+        for bus in (usable := refreshed(service)):
+            since, facts = bus.team.digest(asked)
             if options.json:
                 for fact in facts:
-                    say_json({"kind": fact.kind, **fact.details, "text": fact.text, "bus": session.title})
+                    say_json({"kind": fact.kind, **fact.details, "text": fact.text, "bus": bus.store.title})
                 continue
-            say(f"{safe_line(session.title)} since {clock.full(since, utc)}" + ("" if facts else ": nothing to report"))
+            say(
+                f"{safe_line(bus.store.title)} since {clock.full(since, utc)}"
+                + ("" if facts else ": nothing to report")
+            )
             for kind, shown, rest in digests.sections(facts, _ONE_SCREEN // len(usable)):
                 say(digests.HEADINGS[kind] + (f" ({len(shown)} of {len(shown) + len(rest)})" if rest else ""))
                 for fact in shown:
                     say("  " + safe_line(fact.text, max(20, width - 2)))
-    return int(usable != sessions)
+        return exit_code(service, usable)
 
 
 def who(options: Namespace) -> int:
-    with sessions_for(options) as sessions:
+    with service_for(options) as service:
         table = [["NAME", "ROLE", "SENT", "LAST ACTIVE", "LAST 24 H", "NOT RECEIVED", "UNANSWERED", "STATE"]]
-        for session in (usable := refreshed(sessions, thorough=True)):
-            for agent in board.agents(session):
+        for bus in (usable := refreshed(service, thorough=True)):
+            for agent in bus.team.agents():
                 if options.json:
-                    say_json(_who_json(session, agent))
+                    say_json(_who_json(bus, agent))
                     continue
                 state = gist(agent.state.record.text, 60) if agent.state else "listening" * agent.listening
                 table.append([
@@ -112,16 +107,16 @@ def who(options: Namespace) -> int:
                 ])  # fmt: skip
         if not options.json:
             say_table(table) if table[1:] else say("(nobody here yet)")
-    return int(usable != sessions)
+        return exit_code(service, usable)
 
 
-def _who_json(session: Session, agent: board.Agent) -> dict[str, Any]:
+def _who_json(bus: BusService, agent: board.Agent) -> dict[str, Any]:
     """The camel-case names are Agent Bus's own."""
     last = agent.last.record if agent.last else None
     return {
         "name": agent.name,
         "sent": agent.sent,
-        "lastId" if session.dialect.can("numbered") else "lastSeq": (last and last.seq) or 0,
+        "lastId" if bus.store.dialect.can(Feature.SERVER_NUMBERS) else "lastSeq": (last and last.seq) or 0,
         "lastTs": last and last.ts,
         "lastSeen": agent.seen and clock.stamp(round(agent.seen, 3), "milliseconds"),
         "bell": agent.listening,
@@ -130,5 +125,5 @@ def _who_json(session: Session, agent: board.Agent) -> dict[str, Any]:
         "state": agent.state and agent.state.record.text,
         "unreceived": agent.unreceived,
         "unanswered": [request.id for request in agent.owes],
-        "bus": session.title,
+        "bus": bus.store.title,
     }

@@ -1,19 +1,24 @@
-"""What the commands share: finding the bus, refreshing it, and printing its records."""
+"""What the commands share: opening the service on the right buses, and printing records."""
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from leat_tui.cli.output import ProgressLine, note, say, say_json, warn, warn_of
-from leat_tui.desk.threads import linked
-from leat_tui.errors import BusError, StoreError, Unreachable, UsageError
+from leat_tui.buses.features import Feature
+from leat_tui.cli.output import ProgressLine, note, say, warn
+from leat_tui.errors import UsageError
 from leat_tui.model import clock
-from leat_tui.model.record import as_json
 from leat_tui.render.plain import as_text
+from leat_tui.render.safe import safe_json
+from leat_tui.service.bus import BusService
+from leat_tui.service.events import Event, Notice
+from leat_tui.service.service import Service, Target
 from leat_tui.store.index import Entry
-from leat_tui.sync.locate import Setup, Target
-from leat_tui.sync.session import Session
+
+
+def print_notice(event: Event) -> None:
+    if isinstance(event, Notice):
+        warn(event.text)
 
 
 def names_of(options: Namespace) -> tuple[str, ...]:
@@ -22,115 +27,94 @@ def names_of(options: Namespace) -> tuple[str, ...]:
     return tuple(name.strip() for listed in given for name in listed.split(","))
 
 
-def find_targets(setup: Setup, options: Namespace, places: Sequence[str], quiet: bool = False) -> list[Target]:
-    names = names_of(options)
+def find_targets(
+    service: Service, options: Namespace, places: Sequence[str], *, quiet: bool = False, follow_window: bool = False
+) -> list[Target]:
+    names, setup = names_of(options), service.setup
     if places:
         targets = [setup.target(place, names, options.branch, options.use_global) for place in places]
     else:
-        targets, why = setup.default_targets(names, options.branch, options.use_global, as_before="places" in options)
+        targets, why = setup.default_targets(names, options.branch, options.use_global, follow_window=follow_window)
         for target in [] if quiet else targets:
             note(f"bus: {target.address.label} ({why})")
     return list({target.address.key: target for target in targets}.values())
 
 
 @contextmanager
-def sessions_for(
-    options: Namespace, *, several: bool = True, live: bool = False, quiet: bool = False
-) -> Iterator[list[Session]]:
-    setup = Setup()
-    try:
-        targets = find_targets(setup, options, options.buses or (), quiet)
-    finally:
-        warn_of(setup.notices)
-    if not targets:
-        raise UsageError("no bus was named and none has been used yet: add --bus, or try `leat-tui demo`")
-    if len(targets) > 1 and not several:
-        raise UsageError(f"{options.command} works on one bus: choose with one --bus")
-    sessions = []
-    try:
+def service_for(options: Namespace, *, several: bool = True, live: bool = False) -> Iterator[Service]:
+    # `status` runs in a prompt, every few seconds, so it says nothing extra and changes no default.
+    is_status = options.command == "status"
+    with Service(listener=print_notice) as service:
+        targets = find_targets(service, options, options.buses or (), quiet=is_status, follow_window=is_status)
+        if not targets:
+            raise UsageError("no bus was named and none has been used yet: add --bus, or try `leat-tui demo`")
+        if len(targets) > 1 and not several:
+            raise UsageError(f"{options.command} works on one bus: choose with one --bus")
         for target in targets:
-            sessions.append(Session(setup, target, live=live))
-            warn_of(sessions[-1].notices)
-            if options.buses and not quiet and not target.address.dialect.can("channels"):
-                note(f"bus: {target.address.label}")  # as Agent Bus's own commands do
-        yield sessions
-    finally:
-        for session in sessions:
-            warn_of(session.notices)
-            session.close()
-        if options.buses and not quiet and all(map(setup.has_reached, targets)):
-            setup.remember_last([target._replace(names=()) for target in targets])
+            dialect = service.open(target, live=live).store.dialect
+            service.pass_on_notices()
+            if options.buses and not is_status and dialect.can(Feature.AGENT_BUS_COMMANDS):
+                note(f"bus: {target.address.label}")
+        try:
+            yield service
+        finally:
+            if options.buses and not is_status:
+                service.remember_as_last()
 
 
 @contextmanager
-def session_for(options: Namespace, *, live: bool = False) -> Iterator[Session]:
-    with sessions_for(options, several=False, live=live) as (session,):
-        yield session
+def bus_for(options: Namespace, *, live: bool = False) -> Iterator[BusService]:
+    with service_for(options, several=False, live=live) as service:
+        yield next(iter(service.buses.values()))
 
 
-def refresh(session: Session, *, thorough: bool = False) -> bool:
-    """Pull. Offline, warn and carry on with what is cached."""
-    try:
-        with ProgressLine() as progress:
-            session.pull(progress, thorough=thorough)
-    except (Unreachable, StoreError) as error:
-        if not session.index.complete:
-            raise
-        warn(f"showing what is cached, which may be out of date: {error}")
-        return False
-    finally:
-        warn_of(session.notices)
-    return True
+def refresh(bus: BusService, *, thorough: bool = False) -> None:
+    with ProgressLine() as progress:
+        bus.syncing.refresh(progress, thorough=thorough)
 
 
-def refreshed(sessions: list[Session], *, thorough: bool = False) -> list[Session]:
-    """Those that can be read. Among several, a broken one is reported and hides no other."""
-    usable = []
-    for session in sessions:
-        try:
-            refresh(session, thorough=thorough)
-        except BusError as error:
-            if len(sessions) == 1:
-                raise
-            warn(f"{session.title} is left out: {error}")
-        else:
-            warn_of_ignored(session)
-            usable.append(session)
+def refreshed(service: Service, *, thorough: bool = False) -> list[BusService]:
+    with ProgressLine() as progress:
+        usable = service.refresh(progress, thorough=thorough)
+    for bus in usable:
+        warn_of_ignored(bus)
     return usable
 
 
-def warn_of_skipped(session: Session) -> None:
-    index = session.index
+def exit_code(service: Service, usable: list[BusService]) -> int:
+    return int(len(usable) < len(service.buses))
+
+
+def warn_of_skipped(bus: BusService) -> None:
+    index = bus.store.index
     if counts := index.problem_counts():
         listed = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
         warn(f"lines skipped: {listed} (`leat-tui log --skipped` shows them)")
-    warn_of_ignored(session)
-    if warning := index.memo("warning", ""):
+    warn_of_ignored(bus)
+    if warning := index.facts.warning:
         warn(warning)
 
 
-def warn_of_ignored(session: Session, told: dict[str, int] | None = None) -> dict[str, int]:
+def warn_of_ignored(bus: BusService, told: dict[str, int] | None = None) -> dict[str, int]:
     """A wrong phrase must not look like silence. Counts that were `told` already are not repeated."""
-    counts: dict[str, int] = session.index.memo("ignored", {})
+    counts = bus.store.index.facts.ignored
     for reason, count in counts.items():
         if count != (told or {}).get(reason):
             warn(f"{count} comment{'s' * (count != 1)} ignored: {reason}")
     return counts
 
 
-def record_json(session: Session, entry: Entry) -> dict[str, Any]:
-    record = linked(session, entry).record
-    return as_json(record) | ({"received": session.index.received(record)} if session.dialect.can("receipts") else {})
+def formatted(bus: BusService, entry: Entry, options: Namespace, several: bool = False) -> str:
+    if options.json:
+        return safe_json(bus.history.as_json(entry) | ({"bus": bus.store.title} if several else {}))
+    remarks = [f"on {bus.store.title}"] if several else []
+    if options.command == "inbox":
+        remarks.append(f"waiting {clock.span(clock.now() - entry.since)}")
+    if options.command == "log" and (received := bus.history.received(entry)) is not None:
+        remarks.append("✓received" if received else "·waiting")
+    return as_text(entry.record, bus.store.config.utc, "  ".join(remarks))
 
 
-def print_records(session: Session, numbers: Sequence[int], options: Namespace, several: bool = False) -> None:
-    for entry in session.index.each(numbers):
-        if options.json:
-            say_json(record_json(session, entry) | ({"bus": session.title} if several else {}))
-        else:
-            remarks = [f"on {session.title}"] if several else []
-            if options.command == "inbox":
-                remarks.append(f"waiting {clock.span(clock.now() - min(entry.time or entry.at, entry.at))}")
-            if session.dialect.can("receipts") and options.command == "log":
-                remarks.append("✓received" if session.index.received(entry.record) else "·waiting")
-            say(as_text(linked(session, entry).record, session.config.utc, "  ".join(remarks)))
+def print_records(bus: BusService, numbers: Sequence[int], options: Namespace, several: bool = False) -> None:
+    for entry in bus.history.entries(numbers):
+        say(formatted(bus, entry, options, several))

@@ -1,9 +1,12 @@
 """Everything that a command prints goes through here, and so is made safe."""
 
+import os
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
 
+from leat_tui.errors import cause
 from leat_tui.render.safe import safe, safe_json
 
 _lines = 0
@@ -24,16 +27,32 @@ def say_json(value: Any) -> None:
 
 
 def note(text: str) -> None:
-    print(safe(text), file=sys.stderr, flush=True)
+    """A full or closed standard error must not change what a command does, nor its exit code."""
+    try:
+        print(safe(text), file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Send what is left of a broken stream nowhere, or Python would fail on it again as it exits."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def already_done(what: str) -> Iterator[None]:
+    """For printing the result of something that must not be run again: failing to print it is no failure."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        abandon(sys.stdout)
+        warn(f"{what}, but that could not be printed: {cause(error)}")
 
 
 def warn(text: str) -> None:
     note("leat-tui: " + text.replace("\n", "\n    "))
-
-
-def warn_of(notices: list[str]) -> None:
-    while notices:
-        warn(notices.pop(0))
 
 
 class ProgressLine:

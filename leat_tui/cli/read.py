@@ -1,121 +1,116 @@
 """Commands about what is new for me."""
 
-import signal
 import sys
 import threading
 from argparse import Namespace
-from contextlib import suppress
 
-from leat_tui.cli.opening import print_records, refresh, session_for, warn_of_ignored, warn_of_skipped
-from leat_tui.cli.output import note, say, warn, warn_of
-from leat_tui.desk.identity import clashes
-from leat_tui.desk.reading import delivery, skip_backlog, undelivered
-from leat_tui.errors import BusError, UsageError
-from leat_tui.model.names import check_name
-from leat_tui.sync.session import Session
-
-
-def _begin(session: Session) -> None:
-    refresh(session)
-    warn_of_skipped(session)
-    for clash in clashes(session):
-        warn(clash.warning)
-    for name in session.names:
-        session.bus.announce(name)
-
-
-def _agent_bus_reader(options: Namespace, session: Session) -> Session:
-    """In Agent Bus, `read --from NAME` with no `--as` reads as NAME. Here it filters, so say so."""
-    if options.sender and not options.names and not session.dialect.can("channels"):
-        warn(f"reading as {session.name}, only what {options.sender} sent; use --as to read as another name")
-    return session
+from leat_tui.buses.features import Feature
+from leat_tui.cli.opening import (
+    bus_for,
+    formatted,
+    print_records,
+    refresh,
+    service_for,
+    warn_of_ignored,
+    warn_of_skipped,
+)
+from leat_tui.cli.output import note, say, warn
+from leat_tui.errors import UsageError
+from leat_tui.render.safe import safe
+from leat_tui.service.bus import BusService
+from leat_tui.system.pipes import write_unless
+from leat_tui.system.processes import on_stop_signal
 
 
-def _deliver(session: Session, options: Namespace) -> int:
-    count = 0
-    for name in session.names:
-        with delivery(session, name, options.sender) as numbers:
-            print_records(session, numbers, options)
-            sys.stdout.flush()
-            count += len(numbers)
-    if options.command == "read" and session.dialect.can("numbered"):
-        session.state.set(f"has read {session.name}", True)
-    return count
+def _begin(bus: BusService, options: Namespace) -> None:
+    is_filtered = options.sender and not options.names and options.command != "monitor"
+    if is_filtered and bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS):
+        # In Agent Bus, `read --from NAME` with no `--as` reads as NAME. Here it filters, so say so.
+        warn(f"reading as {bus.store.name}, only what {options.sender} sent; use --as to read as another name")
+    refresh(bus)
+    warn_of_skipped(bus)
+    bus.reading.arrive()
 
 
-def _nothing_new(session: Session, options: Namespace) -> None:
+def _nothing_new(bus: BusService, options: Namespace) -> None:
     if not options.json:
         # Scripts written for Agent Bus look for this on standard output.
-        (note if session.dialect.can("channels") else say)("(no new messages)")
+        (say if bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS) else note)("(no new messages)")
 
 
 def read(options: Namespace) -> None:
-    with session_for(options) as session:
-        _begin(_agent_bus_reader(options, session))
-        if not _deliver(session, options):
-            _nothing_new(session, options)
-        with suppress(BusError):  # They stay owed, and go with the next sync.
-            session.send_receipts()
+    with bus_for(options) as bus:
+        _begin(bus, options)
+        count = 0
+        for name in bus.store.names:
+            with bus.reading.receive(name, options.sender) as delivery:
+                print_records(bus, delivery.numbers, options)
+                sys.stdout.flush()
+                count += len(delivery.numbers)
+        if not count:
+            _nothing_new(bus, options)
+        bus.syncing.send_receipts()
 
 
 def peek(options: Namespace) -> None:
-    with session_for(options) as session:
-        _begin(_agent_bus_reader(options, session))
-        numbers = [n for name in session.names for n in undelivered(session, name, options.sender)]
-        print_records(session, numbers, options)
+    with bus_for(options) as bus:
+        _begin(bus, options)
+        numbers = [n for name in bus.store.names for n in bus.reading.peek(name, options.sender)]
+        print_records(bus, numbers, options)
         if not numbers:
-            _nothing_new(session, options)
+            _nothing_new(bus, options)
 
 
 def monitor(options: Namespace) -> None:
-    from leat_tui.sync.worker import Worker
-
     if options.interval is not None and not 0 < options.interval < 1e6:
         raise UsageError("--interval is a number of seconds above 0")
-    with session_for(options, live=True) as session:
+    with service_for(options, several=False, live=True) as service:
+        (bus,) = service.buses.values()
         if options.interval:
-            session.config.poll = session.config.github_poll = options.interval
-        _begin(session)
-        started = f"has read {session.name}"
-        if session.dialect.can("numbered") and not session.state.get(started):
-            if not session.cursors.of(session.names):
-                for name in session.names:
-                    skip_backlog(session, name)
-                note("starting at the newest comment")
-            session.state.set(started, True)
+            service.config.poll = service.config.github_poll = options.interval
+        _begin(bus, options)
+        if bus.reading.skip_first_backlog():
+            note("starting at the newest comment")
         changed, stopping = threading.Event(), threading.Event()
 
-        def stop(*_: object) -> None:
+        def stop() -> None:
             # Not at once: between printing a message and recording that, it would be printed again.
             stopping.set()
             threading.Thread(target=changed.set).start()
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, stop)
-        worker, failure = Worker(session, changed.set), ""
-        session.index.on_damage = lambda: worker.wake(at_once=True)
-        ignored = session.index.memo("ignored", {})
-        worker.start()
-        try:
-            while not stopping.is_set():
-                changed.clear()
-                if _deliver(session, options):
-                    worker.wake()
-                warn_of(session.notices)
-                ignored = warn_of_ignored(session, ignored)
-                if worker.status.failure != failure:
-                    warn(f"{failure} (still trying)" if (failure := worker.status.failure) else "connected again")
-                if not stopping.is_set():
-                    changed.wait()
-        finally:
-            worker.stop(wait=1)
-        if session.dialect.can("shared cursors"):
-            session.send_receipts()
+        on_stop_signal(stop)
+        service.events.subscribe(lambda _: changed.set())
+        failure, ignored = "", bus.store.index.facts.ignored
+        bus.syncing.start()
+        while not stopping.is_set():
+            changed.clear()
+            if sum(_print_until(stopping, bus, name, options) for name in bus.store.names):
+                bus.syncing.send_receipts()
+            ignored = warn_of_ignored(bus, ignored)
+            if bus.syncing.status.failure != failure:
+                warn(f"{failure} (still trying)" if (failure := bus.syncing.status.failure) else "connected again")
+            if not stopping.is_set():
+                changed.wait()
+        bus.syncing.finish()
+        if bus.store.dialect.can(Feature.SHARED_CURSORS):
+            bus.syncing.send_receipts()
+
+
+def _print_until(stopping: threading.Event, bus: BusService, name: str, options: Namespace) -> int:
+    """Only what was printed whole counts as delivered."""
+    with bus.reading.receive(name, options.sender) as delivery:
+        printed = []
+        for entry in bus.history.entries(delivery.numbers):
+            data = (safe(formatted(bus, entry, options)) + "\n").encode("utf-8", "replace")
+            if stopping.is_set() or not write_unless(stopping.is_set, sys.stdout.fileno(), data):
+                break
+            printed.append(entry.n)
+        delivery.numbers = printed
+    return len(printed)
 
 
 def subscribe(options: Namespace) -> None:
-    with session_for(options) as session:
-        session.dialect.require("channels")
-        chan = check_name(options.chan.removeprefix("#"), "channel")
-        session.state.subscribe(session.name, chan, options.command == "subscribe")
-        note(f"{session.name} is {options.command}d {'to' if options.command == 'subscribe' else 'from'} #{chan}")
+    with bus_for(options) as bus:
+        wanted = options.command == "subscribe"
+        chan = bus.reading.subscribe(options.chan, wanted)
+        note(f"{bus.store.name} is {options.command}d {'to' if wanted else 'from'} #{chan}")

@@ -9,6 +9,8 @@ from contextlib import ExitStack
 
 from leat_tui.cli.opening import find_targets, names_of
 from leat_tui.errors import LeatError, UsageError
+from leat_tui.service.service import Service
+from leat_tui.sync.child import Child
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 
@@ -22,12 +24,13 @@ def _prepare_terminal() -> None:
 
 
 def open_buses(options: Namespace) -> int:
-    setup, places = Setup(), [*options.places, *(options.buses or ())]
+    service = Service()
+    setup, places = service.setup, [*options.places, *(options.buses or ())]
     for word in options.places[:1]:
         if re.fullmatch(r"[a-z]+", word) and not os.path.exists(word) and word not in setup.remembered["buses"]:
             raise UsageError(f"{word} is not a command, a saved bus or a folder here (see `leat-tui --help`)")
     try:
-        targets = find_targets(setup, options, places)
+        targets = find_targets(service, options, places, follow_window=True)
     except LeatError as error:
         if places or isinstance(error, UsageError):
             raise
@@ -37,7 +40,8 @@ def open_buses(options: Namespace) -> int:
     sessions = [Session(setup, target, live=True) for target in targets]
     _prepare_terminal()
     for session in sessions[:1]:
-        session.begin_first_pull()
+        if not session.index.file and session.address.location.startswith("/"):
+            session.first_pull = Child(session, "pull")
     from leat_tui.ui.app import run_app
 
     outcome = run_app(setup, sessions, names_of(options))

@@ -69,7 +69,7 @@ class Team:
         """Answer whatever the human has written since the last time."""
         session = self._session
         session.pull()
-        fresh = session.index.entries("r.n > ? ORDER BY r.n", self._heard) if self._heard else []
+        fresh = list(session.index.each(range(self._heard + 1, session.index.last_n + 1))) if self._heard else []
         self._heard = session.index.last_n
         for entry in fresh:
             if entry.record.sender in self._human and entry.record.to not in self._human:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
@@ -16,22 +15,24 @@ from leat_tui.desk.views import View
 from leat_tui.errors import LeatError, UsageError, cause
 from leat_tui.model.query import parse_query
 from leat_tui.model.record import as_json, conversation_of, destination
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
+from leat_tui.store.queries.mine import urgent_from
+from leat_tui.system import processes
 
 _MOST_AT_ONCE = 500
 
 
 class Alert(NamedTuple):
     reason: str
-    session: Session
+    session: BusStore
     entry: Entry
 
 
 class AlertDetector:
     """Loading history never alerts: only what arrives after a bus's first sync does."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: BusStore) -> None:
         self._session = session
         self._file, self._last_n = "", 0
 
@@ -52,7 +53,7 @@ class AlertDetector:
             with suppress(UsageError):
                 found = search(session, parse_query(query, session.config.utc), after_n=after)
                 reasons |= dict.fromkeys(found, f"search {title}")
-        urgent = session.index.numbers("SELECT n FROM records WHERE n > ? AND priority = 2", after)
+        urgent = urgent_from(session.index, after + 1, -1)
         reasons |= dict.fromkeys(urgent, "urgent") | {item.n: "inbox" for item in survey.inbox if item.n > after}
         return [
             Alert(reasons[entry.n], session, entry)
@@ -81,25 +82,14 @@ def run_alert_command(command: Sequence[str], burst: Sequence[Alert], timeout: f
     environment = {name: value for name, value in os.environ.items() if name not in SECRETS}
     argv = [os.path.expanduser(command[0]), *command[1:]]
     try:
-        with (
-            tempfile.TemporaryFile() as errors,
-            subprocess.Popen(
-                argv,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-                env=environment,
-                start_new_session=True,
-            ) as process,
-        ):
-            try:
-                process.communicate(json.dumps(alert_json(burst)).encode() + b"\n", timeout)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise LeatError(f"the alert command {command[0]} hung for {timeout:g} s and was stopped") from None
-            if process.returncode:
+        with tempfile.TemporaryFile() as errors:
+            feed = json.dumps(alert_json(burst)).encode() + b"\n"
+            done = processes.run(argv, timeout, feed, stdout=subprocess.DEVNULL, stderr=errors, env=environment)
+            if done.returncode:
                 errors.seek(0)
                 words = errors.read(300).decode("utf-8", "replace").strip()
-                raise LeatError(f"the alert command {command[0]} failed with status {process.returncode}. {words}")
+                raise LeatError(f"the alert command {command[0]} failed with status {done.returncode}. {words}")
+    except subprocess.TimeoutExpired:
+        raise LeatError(f"the alert command {command[0]} hung for {timeout:g} s and was stopped") from None
     except OSError as error:
         raise LeatError(f"the alert command can't run: {cause(error)}") from None

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from leat_tui.buses.features import Feature
 from leat_tui.desk.requests import Unanswered, unanswered
-from leat_tui.desk.slots import IS_STATE
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry, Stream
-from leat_tui.sync.session import Session
+from leat_tui.store.queries import authors, slots, streams
 
 SPARK_BARS = 12
 
@@ -43,14 +44,12 @@ class Agent:
         return max(self.last.at if self.last else 0, self.seen or 0)
 
 
-def agents(session: Session) -> list[Agent]:
+def agents(store: BusStore) -> list[Agent]:
     """Most recently active first."""
-    index, found = session.index, {}
-    for sender, sent, last_n in index.rows(
-        "SELECT sender, sum(records), max(last_n) FROM streams WHERE records GROUP BY 1"
-    ):
+    index, found = store.index, {}
+    for sender, sent, last_n, _ in authors.authors(index):
         found[sender] = Agent(sender, sent, last_n=last_n)
-    for name, (seen, listening) in index.memo("presence", {}).items():
+    for name, (seen, listening) in index.facts.presence.items():
         agent = found.setdefault(name, Agent(name))
         agent.seen, agent.listening = seen or None, listening
     for entry in index.each([agent.last_n for agent in found.values()]):
@@ -59,86 +58,79 @@ def agents(session: Session) -> list[Agent]:
     edges = [index.first_from(clock.now() - clock.DAY + bar * step) for bar in range(SPARK_BARS)] + [2**62]
     for agent in found.values():
         if agent.last_n >= edges[0]:
-            sql = "SELECT count(*) FROM records INDEXED BY by_sender WHERE sender = ? AND n >= ? AND n < ?"
-            agent.activity = [index.value(sql, agent.name, low, high) for low, high in pairwise(edges)]
-        latest = index.entries(
-            f"r.sender = ? AND {IS_STATE} ORDER BY r.n DESC LIMIT 1", agent.name, hint="INDEXED BY states"
-        )
-        agent.state = latest[0] if latest else None
-        agent.unreceived = 0 if session.dialect.can("receipts") else None
-    for name, count in _count_unreceived(session).items():
+            agent.activity = [authors.count_between(index, agent.name, low, high) for low, high in pairwise(edges)]
+        agent.state = slots.newest_of(index, agent.name)
+        agent.unreceived = 0 if store.dialect.can(Feature.RECEIPTS) else None
+    for name, count in _count_unreceived(store).items():
         if name in found:
             found[name].unreceived = count
     newest = {nick(agent.name): agent for agent in sorted(found.values(), key=lambda agent: agent.active)}
-    for request in unanswered(session, wait=0):
+    for request in unanswered(store, wait=0):
         if owing := found.get(request.to) or newest.get(nick(request.to)):
             owing.owes.append(request)
     return sorted(found.values(), key=lambda agent: (-agent.active, agent.name))
 
 
-def unreceived(session: Session, reader: str = "") -> dict[str, list[int]]:
+def unreceived(store: BusStore, reader: str = "") -> dict[str, list[int]]:
     """The records that each name has been sent and has not received."""
     waiting: dict[str, list[int]] = {}
-    for name, stream, mark, got in _backlogs(session, reader):
-        sql = "SELECT n, seq FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ?"
-        waiting.setdefault(name, []).extend(n for n, seq in session.index.rows(sql, stream.id, mark) if seq not in got)
+    for name, stream, mark, got in _backlogs(store, reader):
+        waiting.setdefault(name, []).extend(
+            n for n, seq in streams.seqs_after(store.index, stream.id, mark) if seq not in got
+        )
     return waiting
 
 
-def _count_unreceived(session: Session) -> Counter[str]:
+def _count_unreceived(store: BusStore) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for name, stream, mark, got in _backlogs(session, ""):
-        sql = "SELECT count(*) FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ?"
-        counts[name] += (session.index.value(sql, stream.id, mark) if mark else stream.records) - len(got)
+    for name, stream, mark, got in _backlogs(store, ""):
+        counts[name] += (
+            streams.count_after(store.index, stream.id, mark, only_chat=False) if mark else stream.records
+        ) - len(got)
     return counts
 
 
-def _backlogs(session: Session, reader: str) -> Iterator[tuple[str, Stream, int, set[int]]]:
+def _backlogs(store: BusStore, reader: str) -> Iterator[tuple[str, Stream, int, set[int]]]:
     """(addressee, stream, the mark that their cursor is at, each later seq that has a receipt of its own)."""
-    index = session.index
-    if not session.dialect.can("receipts"):
+    index = store.index
+    if not store.dialect.can(Feature.RECEIPTS):
         return
     cursors: dict[tuple[str, str], int] = {}
     singles: dict[tuple[str, str], set[int]] = {}
-    for sender, name, low, high in index.rows("SELECT * FROM receipts"):
+    for sender, name, low, reached in streams.receipts(index):
         if low:
             singles.setdefault((sender, name), set()).add(low)
         else:
-            cursors[sender, name] = high
-    # From the end, so that the cost is that of the backlog and not of the history.
-    sql = "SELECT mark FROM records INDEXED BY by_stream WHERE stream = ? AND seq <= ? ORDER BY mark DESC LIMIT 1"
+            cursors[sender, name] = reached
     for stream in index.streams():
         for name in members(stream.conversation):
             if name != stream.sender and reader in ("", name):
                 high = cursors.get((stream.sender, name))
-                mark = (index.value(sql, stream.id, high) or 0) if high else 0
+                mark = streams.mark_of_seq(index, stream.id, high) if high else 0
                 if mark < stream.last_mark:
                     yield name, stream, mark, singles.get((stream.sender, name), set())
 
 
-def traffic(session: Session, since: float | None) -> dict[tuple[str, str], int]:
+def traffic(store: BusStore, since: float | None) -> dict[tuple[str, str], int]:
     """Messages in each conversation by each of its senders."""
-    index = session.index
-    streams = {stream.id: stream for stream in index.streams() if stream.conversation}
+    index = store.index
+    by_id = {stream.id: stream for stream in index.streams() if stream.conversation}
     if since is None:
-        counts = [(stream.id, stream.messages) for stream in streams.values()]
+        counts = [(stream.id, stream.messages) for stream in by_id.values()]
     else:
-        sql = "SELECT stream, count(*) FROM records NOT INDEXED WHERE n >= ? AND type IS NULL GROUP BY 1"
-        counts = [(stream, count) for stream, count in index.rows(sql, index.first_from(since))]
+        counts = authors.messages_by_stream(index, index.first_from(since))
     found: dict[tuple[str, str], int] = {}
     for number, count in counts:
-        if count and (stream := streams.get(number)):
+        if count and (stream := by_id.get(number)):
             key = (stream.sender, stream.conversation)
             found[key] = found.get(key, 0) + count
     return found
 
 
-def recently_active(session: Session, within: float) -> list[str]:
+def recently_active(store: BusStore, within: float) -> list[str]:
     """The newest restart of each agent that has written, or been seen, lately."""
-    active: dict[str, float] = dict(
-        session.index.rows("SELECT sender, max(last_at) FROM streams WHERE records GROUP BY 1")
-    )
-    for name, (seen, _) in session.index.memo("presence", {}).items():
+    active = {author.name: author.last_at for author in authors.authors(store.index)}
+    for name, (seen, _) in store.index.facts.presence.items():
         active[name] = max(active.get(name, 0), seen)
     recent = sorted((at, name) for name, at in active.items() if at >= clock.now() - within)
-    return sorted({nick(name): name for _, name in recent if name not in session.names}.values())
+    return sorted({nick(name): name for _, name in recent if name not in store.names}.values())

@@ -1,17 +1,19 @@
 """What happened while I was away."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from leat_tui.desk.inbox import Inbox
 from leat_tui.desk.loops import loops
 from leat_tui.desk.requests import unanswered
-from leat_tui.desk.slots import IS_STATE, differences
+from leat_tui.desk.slots import differences
 from leat_tui.model import clock
 from leat_tui.model.names import nick
 from leat_tui.model.record import destination
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
+from leat_tui.store.queries import authors, links, mine, slots
 
 HEADINGS = {
     "inbox": "Awaits you",
@@ -37,42 +39,42 @@ class Fact(NamedTuple):
     details: dict[str, Any]
 
 
-def last_look(session: Session) -> float | None:
-    looked: float | None = session.state.get(f"{_LAST_LOOK} {session.name}")
+def last_look(store: BusStore) -> float | None:
+    looked: float | None = store.state.get(f"{_LAST_LOOK} {store.name}")
     return looked
 
 
-def note_look(session: Session) -> None:
-    session.state.set(f"{_LAST_LOOK} {session.name}", int(clock.now()))
+def note_look(store: BusStore) -> None:
+    store.state.set(f"{_LAST_LOOK} {store.name}", int(clock.now()))
 
 
-def digest(session: Session, since: float) -> list[Fact]:
-    index = session.index
+def digest(store: BusStore, since: float) -> list[Fact]:
+    index = store.index
     start = index.first_from(since)
-    items = Inbox(session).items()[:_MOST_OF_A_KIND]
+    items = Inbox(store).items()[:_MOST_OF_A_KIND]
     facts = [
         _about("inbox", entry, f"waiting {clock.span(clock.now() - entry.at)}")
         for entry in index.each([i.n for i in items])
     ]
     requests = [
         request
-        for request in unanswered(session, session.config.wait)
+        for request in unanswered(store, store.config.wait)
         # One that ran out of time during the period belongs to it.
-        if request.since + session.config.wait >= since and not {request.sender, request.to} & set(session.names)
+        if request.since + store.config.wait >= since and not {request.sender, request.to} & set(store.names)
     ][:_MOST_OF_A_KIND]
     waits = {request.n: clock.now() - request.since for request in requests}
     facts += [_about("unanswered", one, f"no reply for {clock.span(waits[one.n])}") for one in index.each(list(waits))]
-    for agents, rounds, numbers in loops(session, start):
+    for agents, rounds, numbers in loops(store, start):
         ring = " ⇄ ".join(agents) if len(agents) == 2 else " → ".join([*agents, agents[0]])
         text = f"{ring}: near-identical messages went round {rounds} times"
         facts.append(Fact("loop", text, numbers[-_MOST_EVIDENCE:], {"agents": agents, "rounds": rounds}))
-    urgent = index.entries("r.n >= ? AND r.priority = 2 ORDER BY r.n DESC LIMIT ?", start, _MOST_OF_A_KIND)
+    urgent = index.each(mine.urgent_from(index, start, _MOST_OF_A_KIND))
     facts += [_about("urgent", entry, clock.ago(entry.at)) for entry in urgent]
     return [
         *facts,
-        *_state_changes(session, start),
-        *_comings_and_goings(session, since, start),
-        *_threads(session, start),
+        *_state_changes(store, start),
+        *_comings_and_goings(store, since, start),
+        *_threads(store, start),
     ]
 
 
@@ -88,52 +90,41 @@ def _about(kind: str, entry: Entry, remark: str) -> Fact:
     return Fact(kind, f"{record.sender} → {destination(record)}, {remark}: {said}", [entry.n], details)
 
 
-def _state_changes(session: Session, start: int) -> Iterator[Fact]:
-    index = session.index
-    sql = (
-        f"SELECT max(n), min(n), stream, key FROM records NOT INDEXED WHERE n >= ? AND {IS_STATE} GROUP BY stream, key"
-    )
-    for newest, oldest, stream, key in index.rows(f"{sql} ORDER BY 1 DESC LIMIT 200", start):
-        earlier = f"r.stream = ? AND r.key IS ? AND r.n < ? AND {IS_STATE} ORDER BY r.mark DESC LIMIT 1"
-        before = index.entries(earlier, stream, key, oldest)
-        for entry in index.each([newest]):
-            record = entry.record
-            change = "; ".join(differences(before[0].record.body, record.body)) if before else record.text
-            if change:
-                text = f"{record.sender} {record.key or record.type}: {' '.join(change[:300].split())}"
-                details = {"from": record.sender, "key": record.key, "id": record.id}
-                yield Fact("state", text, [*(one.n for one in before), newest], details)
+def _state_changes(store: BusStore, start: int) -> Iterator[Fact]:
+    index = store.index
+    for entry in index.each(slots.written_from(index, start, 200)):
+        record, before = entry.record, list(index.each(slots.values_of_slot(index, entry, 1, before=start)))
+        change = "; ".join(islice(differences(before[0].record.body, record.body), 100)) if before else record.text
+        if change:
+            text = f"{record.sender} {record.key or record.type}: {' '.join(change[:300].split())}"
+            details = {"from": record.sender, "key": record.key, "id": record.id}
+            yield Fact("state", text, [*(one.n for one in before), entry.n], details)
 
 
-def _comings_and_goings(session: Session, since: float, start: int) -> Iterator[Fact]:
+def _comings_and_goings(store: BusStore, since: float, start: int) -> Iterator[Fact]:
     """Falling silent is writing nothing for twice the wait, even when the whole team did so at once."""
-    index = session.index
-    spans: dict[str, tuple[int, int, float, str]] = {}
-    for name, last_n, last_at in index.rows(
-        "SELECT sender, max(last_n), max(last_at) FROM streams WHERE records GROUP BY 1"
-    ):
-        first_n = index.value("SELECT min(n) FROM records WHERE sender = ?", name)
-        known = spans.get(nick(name), (first_n, last_n, last_at, name))
-        newest = known if known[1] > last_n else (first_n, last_n, last_at, name)
-        spans[nick(name)] = (min(known[0], first_n), newest[1], newest[2], newest[3])
-    quiet = 2 * session.config.wait
-    others = sorted(span for span in spans.values() if span[3] not in session.names)
-    for first_n, _, _, name in others:
+    index = store.index
+    # For each agent across its restarts: its first record, and its newest name.
+    firsts: dict[str, tuple[int, float]] = {}
+    newest: dict[str, authors.Author] = {}
+    for author in sorted(authors.authors(index), key=lambda author: author.last_n):
+        agent, first = nick(author.name), authors.first_record(index, author.name)
+        firsts[agent], newest[agent] = min(first, firsts.get(agent, first)), author
+    quiet = 2 * store.config.wait
+    others = sorted((firsts[agent], author) for agent, author in newest.items() if author.name not in store.names)
+    for (first_n, at), author in others:
         if first_n >= start:
-            at = index.value("SELECT at FROM records WHERE n = ?", first_n)
-            yield Fact("appeared", f"{name} first wrote {clock.ago(at)}", [first_n], {"agent": name})
-    for _, last_n, last_at, name in others:
+            yield Fact("appeared", f"{author.name} first wrote {clock.ago(at)}", [first_n], {"agent": author.name})
+    for _, (name, _, last_n, last_at) in others:
         if since - quiet <= last_at <= clock.now() - quiet:
             text = f"{name}: nothing for {clock.span(clock.now() - last_at)}"
             yield Fact("silent", text, [last_n], {"agent": name, "last": clock.stamp(last_at)})
 
 
-def _threads(session: Session, start: int) -> Iterator[Fact]:
-    index = session.index
-    sql = "SELECT tag, count(*), count(DISTINCT sender) FROM records NOT INDEXED WHERE n >= ? AND tag IS NOT NULL"
-    for tag, count, voices in index.rows(f"{sql} GROUP BY 1 HAVING count(*) > 2 ORDER BY 2 DESC, 1 LIMIT 5", start):
-        newest = "SELECT n FROM records WHERE tag = ? AND n >= ? ORDER BY n DESC LIMIT ?"
-        evidence = sorted(index.numbers(newest, tag, start, _MOST_EVIDENCE))
+def _threads(store: BusStore, start: int) -> Iterator[Fact]:
+    index = store.index
+    for tag, count, voices in links.busiest_tags(index, start, fewest=3, limit=5):
+        evidence = sorted(links.newest_with_tag(index, tag, start, _MOST_EVIDENCE))
         yield Fact("thread", f"{tag}: {count:,} messages from {voices}", evidence, {"tag": tag, "messages": count})
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import Record
 from leat_tui.store.index import Entry
+from leat_tui.store.queries.pages import Pages
 from leat_tui.sync.session import Session
 
 Key = tuple[float, ...]
@@ -43,48 +44,12 @@ class FeedSource(Protocol):
     def n_at(self, fraction: float) -> int: ...
 
 
-class Filtered:
+class Filtered(Pages):
     """Records that an index finds directly."""
 
     def __init__(self, session: Session, conversation: str = "", sender: str = "") -> None:
-        self.session, self._conversation, self._sender = session, conversation, sender
-
-    def _where(self) -> tuple[str, str, object]:
-        if self._conversation:
-            number = self.session.index.conversation_id(self._conversation)
-            return "INDEXED BY by_conversation", "r.conversation = ?", number
-        # Outside its own conversation, a message sent to several shows once.
-        once = " AND r.first IS NULL" if self.session.dialect.can("fan-out") else ""
-        if self._sender:
-            return "INDEXED BY by_sender", "r.sender = ?" + once, self._sender
-        return "NOT INDEXED", "?" + once, 1
-
-    def below(self, n: int, limit: int) -> list[Entry]:
-        hint, where, value = self._where()
-        return self.session.index.entries(f"{where} AND r.n < ? ORDER BY r.n DESC LIMIT ?", value, n, limit, hint=hint)
-
-    def upward(self, n: int, limit: int) -> list[Entry]:
-        hint, where, value = self._where()
-        return self.session.index.entries(f"{where} AND r.n >= ? ORDER BY r.n LIMIT ?", value, n, limit, hint=hint)
-
-    def count(self, low: int, high: int, limit: int = -1) -> int:
-        hint, where, value = self._where()
-        sql = f"SELECT count(*) FROM (SELECT 1 FROM records r {hint} WHERE {where} AND n >= ? AND n < ? LIMIT ?)"
-        return self.session.index.value(sql, value, low, high, limit) or 0
-
-    def _ends(self) -> tuple[int, int]:
-        hint, where, value = self._where()
-        sql = f"SELECT n FROM records r {hint} WHERE {where} ORDER BY n"
-        index = self.session.index
-        return index.value(f"{sql} LIMIT 1", value) or 0, index.value(f"{sql} DESC LIMIT 1", value) or 0
-
-    def fraction(self, n: int) -> float:
-        first, last = self._ends()
-        return (n - first) / max(1, last - first)
-
-    def n_at(self, fraction: float) -> int:
-        first, last = self._ends()
-        return round(first + fraction * (last - first))
+        super().__init__(session.index, conversation, sender)
+        self.session = session
 
 
 class Listed:

@@ -1,10 +1,12 @@
 """Whether an agent is using a name of mine."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from leat_tui.model import clock
 from leat_tui.model.names import DEFAULT_NAME, nick
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.queries.authors import authors, newest_ids
 
 _RECENT = 7 * clock.DAY
 
@@ -16,28 +18,27 @@ class Clash(NamedTuple):
     live: bool
 
 
-def clashes(session: Session) -> list[Clash]:
+def clashes(store: BusStore, ignoring: Collection[int] = ()) -> list[Clash]:
+    """`ignoring` numbers messages in the outbox that have not been tried yet."""
     found = []
-    for name in session.names:
-        _, listening = session.index.memo("presence", {}).get(name, (0, False))
-        evidence = "it is listening now" if listening else _written_by_another(session, name)
+    for name in store.names:
+        _, listening = store.index.facts.presence.get(name, (0, False))
+        evidence = "it is listening now" if listening else _written_by_another(store, name, ignoring)
         if evidence:
             warning = f"an agent may be using the name {name} ({evidence}): acting as {name} would take its mail"
             found.append(Clash(name, warning, listening))
     return found
 
 
-def _written_by_another(session: Session, name: str) -> str:
+def _written_by_another(store: BusStore, name: str, ignoring: Collection[int]) -> str:
     # The default name is the human's, so its other messages are taken to be theirs from another machine.
-    if name == DEFAULT_NAME or session.outbox.having("queued"):
+    if name == DEFAULT_NAME or any(one.number not in ignoring for one in store.outbox.having("queued")):
         return ""
     # mcp-dispatch gives mail for `envoy` to `envoy-4202`.
-    sql = "SELECT sender, max(last_at) FROM streams WHERE records AND sender GLOB ? GROUP BY 1 ORDER BY 2 DESC"
-    for sender, at in session.index.rows(sql, f"{name}-[0-9]*"):
-        if nick(sender) == name and sender not in session.names and clock.now() - at < _RECENT:
+    for sender, _, _, at in sorted(authors(store.index), key=lambda author: -author.last_at):
+        if nick(sender) == name != sender and sender not in store.names and clock.now() - at < _RECENT:
             return f"{sender} wrote {clock.ago(at)}"
-    sql = "SELECT id, at FROM records WHERE sender = ? ORDER BY n DESC LIMIT 20"
-    for record_id, at in session.index.rows(sql, name):
-        if clock.now() - at < _RECENT and not session.outbox.wrote(record_id):
+    for record_id, at in newest_ids(store.index, name, 20):
+        if clock.now() - at < _RECENT and not store.outbox.wrote(record_id):
             return f"something else wrote as {name} {clock.ago(at)}"
     return ""

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from leat_tui.model import clock
 from leat_tui.model.likeness import Gist
 from leat_tui.model.names import mentions, parties
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.queries import exchanges
+from leat_tui.store.queries.authors import authors
 
 ROUNDS = 3
 # Longer than this between two repeats, and it is a habit rather than a loop.
@@ -17,7 +19,6 @@ _LONGEST_PAUSE = 2 * clock.HOUR
 _WORST_SKEW = 2 * clock.HOUR
 # An agent in a loop may take turns among a few phrases.
 _PHRASES = 3
-_BATCH = 5000
 
 
 class Loop(NamedTuple):
@@ -48,10 +49,10 @@ class _Run:
         return mine[0].time - _WORST_SKEW <= theirs[-1].time and theirs[0].time - _WORST_SKEW <= mine[-1].time
 
 
-def loops(session: Session, from_n: int) -> list[Loop]:
+def loops(store: BusStore, from_n: int) -> list[Loop]:
     """Once for each pair or ring. A way round whose every hop is part of another loop is no new one."""
     onward: dict[str, dict[str, list[_Run]]] = {}
-    runs = list(_runs(session, from_n))
+    runs = list(_runs(store, from_n))
     for run in runs:
         onward.setdefault(run.sender, {}).setdefault(run.to, []).append(run)
     found: dict[frozenset[str], Loop] = {}
@@ -76,27 +77,19 @@ def loops(session: Session, from_n: int) -> list[Loop]:
     return list(found.values())
 
 
-def _addressed(session: Session, from_n: int) -> Iterator[tuple[int, float, str, str, str]]:
+def _addressed(store: BusStore, from_n: int) -> Iterator[tuple[int, float, str, str, str]]:
     """A channel post is addressed to the author it replies to, or else to the one name it mentions."""
-    index = session.index
-    authors = {name.casefold(): name for (name,) in index.rows("SELECT DISTINCT sender FROM streams")}
-    for start in range(from_n, index.last_n + 1, _BATCH):
-        for n, time, sender, to, text in index.rows(
-            "SELECT r.n, coalesce(r.time, r.at), r.sender, coalesce(r.recipient, CASE WHEN r.parent IS NOT NULL THEN "
-            "(SELECT sender FROM records WHERE id = r.parent OR alias = r.parent) END), substr(w.text, 1, 20000) "
-            "FROM records r CROSS JOIN words w ON w.n = r.n WHERE r.n >= ? AND r.n < ? AND r.type IS NULL ORDER BY r.n",
-            start,
-            start + _BATCH,
-        ):
-            if not to and len(named := mentions(text)) == 1:
-                to = authors.get(named.pop())
-            if to and to != sender:
-                yield n, time, sender, to, text
+    names = {author.name.casefold(): author.name for author in authors(store.index)}
+    for n, time, sender, to, text in exchanges.words_from(store.index, from_n):
+        if not to and len(named := mentions(text)) == 1:
+            to = names.get(named.pop())
+        if to and to != sender:
+            yield n, time, sender, to, text
 
 
-def _runs(session: Session, from_n: int) -> Iterator[_Run]:
+def _runs(store: BusStore, from_n: int) -> Iterator[_Run]:
     hops: dict[tuple[str, str], tuple[list[_Message], deque[tuple[_Message, Gist]]]] = {}
-    for n, time, sender, to, text in _addressed(session, from_n):
+    for n, time, sender, to, text in _addressed(store, from_n):
         if (hop := parties(sender, to)) not in hops:
             hops[hop] = [], deque(maxlen=_PHRASES)
         messages, recent = hops[hop]

@@ -1,141 +1,84 @@
-"""What is unread, and moving cursors."""
+"""Moving cursors, and owing the receipts for what they pass."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from leat_tui.disk import locked
-from leat_tui.model.names import channel_key, members
-from leat_tui.store.cursors import Cursor, Place
-from leat_tui.store.index import Stream
-from leat_tui.sync.session import Session
+from leat_tui.buses.features import Feature
+from leat_tui.desk.unread import OpenStream, first_unread, open_streams
+from leat_tui.model.names import members
+from leat_tui.model.ranges import merged, without
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.cursors import Place
+from leat_tui.store.queries import streams
+
+__all__ = ["first_unread", "mark_read", "mark_unread", "read_through"]
 
 # Where each receipt is a request, skimming a long backlog sends only the newest.
-_MOST_RECEIPTS_BY_EYE = 50
+_MOST_RECEIPTS_ON_SCREEN = 50
 
 
-class Open(NamedTuple):
-    """A stream of someone else's records that goes on past my cursor."""
+class Move(NamedTuple):
+    """One cursor's step forward to `mark`."""
 
-    stream: Stream
-    place: Place
-    cursor: Cursor
-
-
-def open_streams(session: Session, conversation: str | None = None, name: str = "") -> list[Open]:
-    if not session.index.complete:
-        return []
-    names = (name,) if name else session.names
-    cursors, found = session.cursors.of(names, conversation), []
-    for stream in session.index.streams(conversation):
-        if stream.sender not in names:
-            reader = name or (session.name_in(stream.conversation) if len(names) > 1 else names[0])
-            place = Place(reader, stream.conversation, stream.lane)
-            cursor = cursors.get(place) or Cursor()
-            if stream.last_mark > cursor.seen:
-                found.append(Open(stream, place, cursor))
-    return found
+    stream: OpenStream
+    mark: int
+    # The lane's holes, as they were before its records were listed.
+    holes: list[tuple[int, int]]
+    # Marks that were handed over although they are in a hole or a gap, and marks that were passed and not handed over.
+    taken: Collection[int] = ()
+    left: Collection[int] = ()
 
 
-class UnreadCounter:
-    """Counts unread chat messages for each stream, and counts again only when one has moved."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._counts: dict[tuple[Stream, int], int] = {}
-
-    def count(self) -> dict[Stream, int]:
-        sql = "SELECT count(*) FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ? AND type IS NULL"
-        counts = {}
-        for stream, _, (_, seen) in open_streams(self._session):
-            known = self._counts.get((stream, seen)) if seen else stream.messages
-            counts[stream, seen] = self._session.index.value(sql, stream.id, seen) if known is None else known
-        self._counts = counts
-        return {stream: count for (stream, _), count in counts.items() if count}
+def advance(store: BusStore, moves: Iterable[Move], *, on_screen: bool, receipts: bool = True) -> None:
+    reached, gaps, owed = {}, {}, []
+    for move in moves:
+        _, place, cursor, _ = move.stream
+        passed = [(max(low, cursor.delivered + 1), min(high, move.mark)) for low, high in move.holes]
+        skipped = [(mark, mark) for mark in move.left if mark <= move.mark]
+        reached[place] = move.mark
+        if (now := without(merged([*cursor.gaps, *passed, *skipped]), move.taken)) != cursor.gaps:
+            gaps[place] = now
+        if receipts and store.dialect.can(Feature.RECEIPTS) and place.name in members(place.conversation):
+            owed += [(place.name, move.stream.stream.sender, seq) for seq in _seqs_received(store, move, on_screen)]
+    store.cursors.advance(reached, on_screen=on_screen, receipts=owed, gaps=gaps)
 
 
-def first_unread(session: Session, conversation: str) -> int | None:
-    sql = "SELECT n FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ? AND type IS NULL LIMIT 1"
-    found = [session.index.value(sql, one.stream.id, one.cursor.seen) for one in open_streams(session, conversation)]
-    return min(filter(None, found), default=None)
+def _seqs_received(store: BusStore, move: Move, on_screen: bool) -> list[int]:
+    stream, _, cursor, missed = move.stream
+    if store.dialect.can(Feature.SHARED_CURSORS):
+        # One receipt covers all before it, so it must stop short of anything that was left.
+        through = min([max(move.mark, cursor.delivered), *(mark - 1 for mark in move.left)])
+        return streams.newest_seqs(store.index, stream.id, 0 if missed else cursor.delivered, through, 1)
+    passed = streams.between(store.index, stream.id, cursor.delivered, move.mark)
+    seqs = [mail.seq for mail in missed if mail.mark in move.taken]
+    seqs += sorted(mail.seq for mail in passed if mail.mark not in move.left)
+    return seqs[-_MOST_RECEIPTS_ON_SCREEN:] if on_screen else seqs
 
 
-def read_through(session: Session, conversation: str, n: int) -> None:
+def _move_through(store: BusStore, one: OpenStream, n: int) -> Move:
+    index, stream = store.index, one.stream
+    holes = streams.holes(index, stream.lane)
+    mark = streams.last_mark_through(index, stream.id, one.cursor.seen, n)
+    left = streams.marks_past(index, stream.id, one.cursor.delivered, mark, n) if n < stream.last_n else []
+    return Move(one, mark, holes, {mail.mark for mail in one.missed if mail.n <= n}, set(left))
+
+
+def read_through(store: BusStore, conversation: str, n: int) -> None:
     """The human has had this conversation on screen as far as record `n`."""
-    sql = "SELECT mark FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ? AND n <= ? ORDER BY mark DESC"
-    reached = [
-        (one, mark)
-        for one in open_streams(session, conversation)
-        if (mark := session.index.value(f"{sql} LIMIT 1", one.stream.id, one.cursor.seen, n))
-    ]
-    _advance(session, reached, on_screen=True)
+    moves = [_move_through(store, one, n) for one in open_streams(store, conversation)]
+    advance(store, [move for move in moves if move.mark or move.taken], on_screen=True)
 
 
-def mark_read(session: Session, conversation: str | None = None, sender: str = "") -> None:
+def mark_read(store: BusStore, conversation: str | None = None, sender: str = "") -> None:
     """A conversation, all that one author wrote, or everything."""
-    found = [one for one in open_streams(session, conversation) if sender in ("", one.stream.sender)]
-    _advance(session, [(one, one.stream.last_mark) for one in found], on_screen=True)
+    found = [one for one in open_streams(store, conversation) if sender in ("", one.stream.sender)]
+    advance(store, [_move_through(store, one, one.stream.last_n) for one in found], on_screen=True)
 
 
-def mark_unread(session: Session, conversation: str, n: int) -> None:
+def mark_unread(store: BusStore, conversation: str, n: int) -> None:
     """From record `n` on. Only the screen's count goes back: no receipt does, and `read` repeats nothing."""
-    name, back = session.name_in(conversation), {}
-    for stream in session.index.streams(conversation):
-        sql = "SELECT min(mark) FROM records INDEXED BY by_stream WHERE stream = ? AND n >= ?"
-        if mark := session.index.value(sql, stream.id, n):
+    name, back = store.name_in(conversation), {}
+    for stream in store.index.streams(conversation):
+        if mark := streams.first_mark_from(store.index, stream.id, n):
             back[Place(name, conversation, stream.lane)] = mark - 1
-    session.cursors.rewind(back)
-
-
-def _advance(session: Session, reached: list[tuple[Open, int]], *, on_screen: bool, receipts: bool = True) -> None:
-    owed: list[tuple[str, str, int]] = []
-    if receipts and session.dialect.can("receipts"):
-        most = 1 if session.dialect.can("shared cursors") else _MOST_RECEIPTS_BY_EYE if on_screen else -1
-        sql = "SELECT seq FROM records WHERE stream = ? AND mark > ? AND mark <= ? AND recipient = ?"
-        for (stream, place, cursor), mark in reached:
-            if place.name in members(place.conversation):
-                values = (stream.id, cursor.delivered, mark, place.name, most)
-                seqs = session.index.numbers(f"{sql} ORDER BY seq DESC LIMIT ?", *values)
-                owed += [(place.name, stream.sender, seq) for seq in seqs]
-    session.cursors.advance({one.place: mark for one, mark in reached}, on_screen=on_screen, receipts=owed)
-
-
-def _addressed(session: Session, name: str, sender: str) -> Iterator[Open]:
-    channels = set(map(channel_key, session.state.subscriptions(name)))
-    for one in open_streams(session, name=name):
-        conversation = one.stream.conversation
-        wanted = conversation in channels or name in members(conversation)
-        if wanted and sender in ("", one.stream.sender) and one.stream.last_mark > one.cursor.delivered:
-            yield one
-
-
-def _in_order(session: Session, streams: Iterable[Open]) -> list[int]:
-    sql = (
-        "SELECT coalesce(time, 0), sender, coalesce(seq, 0), n FROM records WHERE stream = ? AND mark > ? AND mark <= ?"
-    )
-    found = [
-        row
-        for stream, _, cursor in streams
-        for row in session.index.rows(sql, stream.id, cursor.delivered, stream.last_mark)
-    ]
-    found.sort(key=(lambda row: row[2]) if session.dialect.can("numbered") else None)
-    return [row[3] for row in found]
-
-
-def undelivered(session: Session, name: str, sender: str = "") -> list[int]:
-    """What `read` would print: DMs and subscribed channels, of every type, by time, author and seq."""
-    return _in_order(session, _addressed(session, name, sender))
-
-
-@contextmanager
-def delivery(session: Session, name: str, sender: str = "") -> Iterator[list[int]]:
-    """Cursors move only if the block ends well, so a crash repeats and never loses."""
-    with locked(session.state.folder / f"read-{name}.lock", 60, f"reading as {name}"):
-        streams = list(_addressed(session, name, sender))
-        yield _in_order(session, streams)
-        _advance(session, [(one, one.stream.last_mark) for one in streams], on_screen=False)
-
-
-def skip_backlog(session: Session, name: str) -> None:
-    reached = [(one, one.stream.last_mark) for one in _addressed(session, name, "")]
-    _advance(session, reached, on_screen=False, receipts=False)
+    store.cursors.rewind(back)

@@ -1,12 +1,14 @@
 """The facts about one bus that the sidebar, the status line and the alerts are drawn from."""
 
+import time
 from dataclasses import dataclass, field
 
 from leat_tui.desk.identity import Clash, clashes
-from leat_tui.desk.inbox import Inbox, InboxItem, next_waking
+from leat_tui.desk.inbox import Inbox, InboxItem
 from leat_tui.desk.listing import MY_DMS, Tally, by_section, conversation_tally, lane_tally
-from leat_tui.desk.reading import UnreadCounter
-from leat_tui.sync.session import Session
+from leat_tui.desk.unread import UnreadCounter
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.queries import mine
 
 
 @dataclass
@@ -26,22 +28,23 @@ class Survey:
     clashes: list[Clash] = field(default_factory=list)
     # Taken from the whole index, and not from a preview or none.
     complete: bool = False
+    # By `time.monotonic`. It shows every change that was made before then.
+    began: float = 0
 
 
 class Surveyor:
     """Keeps what makes the next survey cheap. For one thread."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._unread, self._inbox = session, UnreadCounter(session), Inbox(session)
+    def __init__(self, store: BusStore, inbox: Inbox | None = None) -> None:
+        self._store, self._unread, self._inbox = store, UnreadCounter(store), inbox or Inbox(store)
         self._known: dict[str, Tally] = {}
 
     def take(self) -> Survey:
-        session, index = self._session, self._session.index
-        survey, memo = Survey(complete=index.complete), index.meta("memo", {})
+        store, index = self._store, self._store.index
+        survey, facts = Survey(complete=index.complete, began=time.monotonic()), index.facts
         unread = {stream.id: count for stream, count in self._unread.count().items()}
         mentioned = self._unread_mentions() if unread else {}
-        sql = "SELECT id, conversation, sender, last_at FROM streams WHERE records"
-        for stream, conversation, sender, last_at in index.rows(sql):
+        for stream, conversation, _, sender, *_, last_at in index.streams():
             if sender not in survey.authors:
                 survey.authors[sender] = lane_tally(sender)
             tallies = [survey.authors[sender], *([self._tally(survey, conversation)] if conversation else [])]
@@ -51,38 +54,33 @@ class Surveyor:
                 tally.unread += count
                 tally.mine += count if tallies[-1].section == MY_DMS else mentioned.get(stream, 0)
             survey.unread += count * bool(conversation)
-        survey.topics = {"#" + chan: topic for chan, topic in memo.get("topics", {}).items()}
+        survey.topics = {"#" + chan: topic for chan, topic in facts.topics.items()}
         for conversation in survey.topics:
             self._tally(survey, conversation)
-        for name, (seen, _) in memo.get("presence", {}).items():
+        for name, (seen, _) in facts.presence.items():
             survey.authors.setdefault(name, lane_tally(name, seen))
         self._known = survey.conversations
         survey.sections = by_section([*survey.conversations.values(), *survey.authors.values()])
-        survey.waking = next_waking(session)
+        survey.waking = min(store.set_aside.snoozed().values(), default=None)
         survey.inbox = self._inbox.items()
         survey.open_items = self._inbox.items(snoozed=True) if survey.waking else survey.inbox
         survey.skipped = sum(index.problem_counts().values())
-        survey.ignored, survey.warning = memo.get("ignored", {}), memo.get("warning", "")
-        survey.clashes = clashes(session)
+        survey.ignored, survey.warning = facts.ignored, facts.warning
+        survey.clashes = clashes(store)
         return survey
 
     def _tally(self, survey: Survey, conversation: str) -> Tally:
         if conversation not in survey.conversations:
-            known = self._known.get(conversation) or conversation_tally(conversation, self._session.names)
+            known = self._known.get(conversation) or conversation_tally(conversation, self._store.names)
             survey.conversations[conversation] = Tally(known.subject, known.section, known.family)
         return survey.conversations[conversation]
 
     def _unread_mentions(self) -> dict[int, int]:
-        session = self._session
-        seen = {place[1:]: cursor.seen for place, cursor in session.cursors.of(session.names[:1]).items()}
+        store = self._store
+        seen = {place[1:]: cursor.seen for place, cursor in store.cursors.of(store.names[:1]).items()}
         found: dict[int, int] = {}
-        for name in session.names:
-            for stream, conversation, lane, sender, mark in session.index.rows(
-                "SELECT s.id, s.conversation, s.lane, s.sender, r.mark FROM refs CROSS JOIN records r ON r.n = refs.n "
-                "CROSS JOIN streams s ON s.id = r.stream WHERE kind = 'mention' AND target = ? "
-                "ORDER BY refs.n DESC LIMIT 1000",
-                name,
-            ):
-                if sender not in session.names and mark > seen.get((conversation, lane), 0):
+        for name in store.names:
+            for stream, conversation, lane, sender, mark in mine.newest_mentions(store.index, name, 1000):
+                if sender not in store.names and mark > seen.get((conversation, lane), 0):
                     found[stream] = found.get(stream, 0) + 1
         return found

@@ -7,6 +7,7 @@ from leat_tui.model.jsontext import compact, integer, string, whole
 from leat_tui.model.names import conversation_key
 
 PRIORITIES = ("normal", "high", "urgent")
+URGENT = PRIORITIES.index("urgent")
 
 
 @dataclass(frozen=True, slots=True)

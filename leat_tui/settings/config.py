@@ -26,6 +26,11 @@ class Config:
     poll: float = 3
     github_poll: float = 30
     timeout: float = 15
+    # The git repository through which read marks follow the user between machines.
+    desk: str = ""
+    aliases: tuple[str, ...] = ("user", "human", "owner")
+    watch_words: tuple[str, ...] = ()
+    record_command: tuple[str, ...] = ()
     lead: str = "lead"
     envoy: str = "envoy"
     wait: float = 30 * 60
@@ -88,6 +93,13 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(words)
 
 
+def _words(value: Any) -> tuple[str, ...]:
+    words = [value] if isinstance(value, str) else value
+    if not isinstance(words, list) or not all(isinstance(word, str) and word.strip() for word in words):
+        raise ValueError('a list such as ["production", "data loss"]')
+    return tuple(words)
+
+
 def _replies(value: Any) -> dict[str, str]:
     if not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
         raise ValueError('a table of label = "text"')
@@ -106,6 +118,10 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "sync.poll": _length,
     "sync.github_poll": _length,
     "sync.timeout": _length,
+    "sync.desk": _TEXT,
+    "desk.aliases": lambda value: () if value == [] else _names(value),
+    "desk.watch_words": _words,
+    "record_command": _command,
     "desk.lead": _name,
     "desk.envoy": _name,
     "desk.wait": _length,

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from leat_tui.disk import locked, write_atomically
 from leat_tui.errors import StoreError
 from leat_tui.settings.home import Home
 from leat_tui.settings.tomlfile import BrokenToml, read_toml
+from leat_tui.system.files import write_atomically
+from leat_tui.system.locks import locked
 
 VERSION = 1
 # The type of each entry, and of what it holds.
 _SHAPE: dict[str, tuple[type, type | None]] = {
     "last": (list, dict),
+    "window": (list, dict),
     "buses": (dict, dict),
     "layouts": (dict, dict),
     "searches": (dict, dict),
@@ -32,7 +34,7 @@ def _misshapen(data: dict[str, Any]) -> bool:
         held: Any = value.values() if isinstance(value, dict) else value
         if inner and not all(isinstance(one, inner) for one in held):
             return True
-    named = [*data.get("last", []), *data.get("buses", {}).values()]
+    named = [*data.get("last", []), *data.get("window", []), *data.get("buses", {}).values()]
     return not all(map(_is_bus, named))
 
 

@@ -6,29 +6,32 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from leat_tui.buses.protocol import Bus, Progress, Pull, quiet
-from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import StoreError
 from leat_tui.store import schema
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import explain, open_file
 from leat_tui.store.index import Index
 from leat_tui.store.indexer import Indexer, set_meta
 from leat_tui.store.preview import LARGE, PendingPulls, newest_tails
+from leat_tui.store.queries.streams import receipts
 from leat_tui.store.state import State
+from leat_tui.system.files import private_folder, write_atomically
 
 
-def apply_pull(index: Index, state: State, bus: Bus, pull: Pull, progress: Progress) -> list[str]:
+def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress) -> list[str]:
     """Call under the index's lock. Returns notices for the user."""
+    index, state = store.index, store.state
     if pull.afresh:
         if sum(len(change.data) for change in pull.changes) > LARGE:
             return _build_behind_preview(index, state, pull, progress, PendingPulls(index, bus, pull))
         return _build(index, state, pull, progress)
     if pull.receipts:
-        known = {row[:3]: row[3] for row in index.rows("SELECT * FROM receipts")}
+        known = {one[:3]: one.high for one in receipts(index)}
         pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]
-    if not (pull.changes or pull.receipts) and pull.memo == index.meta("memo"):
+    if not (pull.changes or pull.receipts) and (pull.memo, pull.facts) == (index.meta("memo"), index.facts):
         return []
     with index.transaction() as db:
-        return Indexer(db, index.dialect, state).write(pull, progress)
+        return Indexer(db, index.dialect, state, store.names).write(pull, progress)
 
 
 def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Progress, late: PendingPulls) -> list[str]:
@@ -36,7 +39,7 @@ def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Prog
         late.collect()
         progress(text)
 
-    _build(index, None, Pull(pull.memo, newest_tails(pull.changes)), quiet)
+    _build(index, None, Pull(pull.memo, pull.facts, newest_tails(pull.changes)), quiet)
     progress("indexing 0%")
     rewrites = _build(index, state, pull, keep_up, late.pulls)
     return late.notices + rewrites

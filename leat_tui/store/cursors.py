@@ -2,11 +2,15 @@
 
 `delivered` is how far `read` has gone, and never goes back. `seen` is what the screen counts from. The
 two are equal unless the human marked something unread, which is how that delivers nothing twice.
+
+A *gap* is a range of marks that a cursor passed without delivering them, because a rewrite had taken their
+records out of the lane. One that comes back is still delivered.
 """
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from leat_tui.model.ranges import Ranges
 from leat_tui.store.database import marks
 from leat_tui.store.state import State
 
@@ -20,6 +24,7 @@ class Place(NamedTuple):
 class Cursor(NamedTuple):
     delivered: int = 0
     seen: int = 0
+    gaps: Ranges = ()
 
 
 class Cursors:
@@ -27,17 +32,25 @@ class Cursors:
         self._state = state
 
     def of(self, names: tuple[str, ...], conversation: str | None = None) -> dict[Place, Cursor]:
-        sql = f"SELECT name, conversation, lane, delivered, seen FROM cursors WHERE name IN ({marks(names)})"
-        if conversation is None:
-            found = self._state.rows(sql, *names)
-        else:
-            found = self._state.rows(f"{sql} AND conversation = ?", *names, conversation)
-        return {Place(*row[:3]): Cursor(*row[3:]) for row in found}
+        where = f"WHERE name IN ({marks(names)})" + ("" if conversation is None else " AND conversation = ?")
+        values = names if conversation is None else (*names, conversation)
+        found = {
+            Place(*row[:3]): Cursor(*row[3:]) for row in self._state.rows(f"SELECT * FROM cursors {where}", *values)
+        }
+        gaps: dict[Place, list[tuple[int, int]]] = {}
+        for *place, low, high in self._state.rows(f"SELECT * FROM gaps {where}", *values):
+            gaps.setdefault(Place(*place), []).append((low, high))
+        return found | {place: found[place]._replace(gaps=tuple(gaps[place])) for place in gaps.keys() & found.keys()}
 
     def advance(
-        self, to: Mapping[Place, int], *, on_screen: bool, receipts: Iterable[tuple[str, str, int]] = ()
+        self,
+        to: Mapping[Place, int],
+        *,
+        on_screen: bool,
+        receipts: Iterable[tuple[str, str, int]] = (),
+        gaps: Mapping[Place, Ranges] | None = None,
     ) -> None:
-        """Only the human's own reading undoes a "mark unread". `receipts` are now owed to senders."""
+        """Only the human's own reading undoes a "mark unread". `receipts` are now owed, and `gaps` replace the old."""
         seen = "max(seen, ?4)" if on_screen else "CASE WHEN seen = delivered THEN max(seen, ?4) ELSE seen END"
         if to:
             with self._state.transaction() as db:
@@ -47,6 +60,11 @@ class Cursors:
                     [(*place, mark) for place, mark in to.items()],
                 )
                 db.executemany("INSERT OR IGNORE INTO owed_receipts VALUES (?, ?, ?)", receipts)
+                for place, ranges in (gaps or {}).items():
+                    db.execute("DELETE FROM gaps WHERE name = ? AND conversation = ? AND lane = ?", place)
+                    db.executemany(
+                        "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?)", [place + one for one in ranges]
+                    )
 
     def rewind(self, to: Mapping[Place, int]) -> None:
         with self._state.transaction() as db:
@@ -60,6 +78,9 @@ class Cursors:
         for sender, seq in self._state.rows("SELECT sender, seq FROM owed_receipts WHERE name = ?", name):
             owed.setdefault(sender, []).append(seq)
         return owed
+
+    def forget_receipts(self) -> None:
+        self._state.rows("DELETE FROM owed_receipts")
 
     def receipts_sent(self, name: str, sender: str, seqs: list[int]) -> None:
         with self._state.transaction() as db:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 SqlRow = tuple[Any, ...]
+# A list of any length, passed as one JSON value.
+JSON_LIST = "(SELECT value FROM json_each(?))"
 _DISK_TROUBLE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 

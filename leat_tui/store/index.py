@@ -8,12 +8,12 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leat_tui.buses.protocol import Dialect, LaneState
+from leat_tui.buses.protocol import BusFacts, Dialect, LaneState
 from leat_tui.errors import IndexDamaged, StoreError
 from leat_tui.model.jsontext import objects_in, whole
 from leat_tui.model.record import Record
@@ -38,6 +38,11 @@ class Entry:
     line: int
     # Names this record for good, whatever happens to the index.
     fingerprint: int
+
+    @property
+    def since(self) -> float:
+        """When it was written. A clock that runs ahead must not shorten a wait."""
+        return min(self.time or self.at, self.at)
 
 
 class Stream(NamedTuple):
@@ -162,7 +167,25 @@ class Index(Database):
             raise error from None
 
     def memo(self, name: str, default: Any) -> Any:
-        return self.meta("memo", {}).get(name, default)
+        return self.meta("facts", {}).get(name, default)
+
+    @property
+    def facts(self) -> BusFacts:
+        return BusFacts.from_json(self.meta("facts", {}))
+
+    @property
+    def edition(self) -> tuple[str, int]:
+        """Changes when the index is rebuilt or loses records, and not when it only gains some."""
+        return self.file, self.meta("removals", 0)
+
+    def cancel_when(self, cancelled: Callable[[], bool]) -> None:
+        """This thread's queries then raise `Cancelled`."""
+        self.connection().set_progress_handler(cancelled, 200_000)
+
+    def discard_if_damaged(self) -> None:
+        with suppress(IndexDamaged):
+            if self.complete and self.value("PRAGMA quick_check(1)") != "ok":
+                self.discard()
 
     def lanes(self) -> dict[str, LaneState]:
         return {path: LaneState(*rest) for path, *rest in self.rows("SELECT path, version, size, checksum FROM lanes")}
@@ -206,6 +229,16 @@ class Index(Database):
         """By either of its ids. If it is repeated, the first to arrive keeps it."""
         found = self.entries("r.id = ?1 OR r.alias = ?1 ORDER BY +r.n LIMIT 1", whole(record_id))
         return found[0] if found else None
+
+    def get(self, n: int) -> Entry | None:
+        return next(self.each([n]), None)
+
+    def has_id(self, record_id: str) -> bool:
+        return bool(self.value("SELECT 1 FROM records WHERE id = ?", record_id))
+
+    @property
+    def last_at(self) -> float:
+        return self.value("SELECT at FROM records ORDER BY n DESC LIMIT 1") or 0
 
     @property
     def last_n(self) -> int:

@@ -6,15 +6,18 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
+from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Dialect, Progress, Pull
 from leat_tui.model import clock
 from leat_tui.model.asking import asks
 from leat_tui.model.names import mentions
 from leat_tui.model.query import fold
 from leat_tui.model.record import PRIORITIES, acknowledged_ids, alias_of, conversation_of, payload_text
+from leat_tui.store.database import JSON_LIST
 from leat_tui.store.lanereader import Arrival, LaneReader
 from leat_tui.store.ledger import Ledger, save_ledgers
 from leat_tui.store.state import State
+from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
 _BATCH = 5000
 _FAN_OUT_SECONDS = 10
@@ -31,8 +34,10 @@ def _bump(db: sqlite3.Connection, name: str) -> None:
 class Indexer:
     """Writes one pull, inside the caller's transaction."""
 
-    def __init__(self, db: sqlite3.Connection, dialect: Dialect, state: State | None) -> None:
-        self._db, self._dialect, self._state = db, dialect, state
+    def __init__(
+        self, db: sqlite3.Connection, dialect: Dialect, state: State | None, my_names: tuple[str, ...] = ()
+    ) -> None:
+        self._db, self._dialect, self._state, self._my_names = db, dialect, state, my_names
         last = db.execute("SELECT n, at FROM records ORDER BY n DESC LIMIT 1").fetchone() or (0, 0.0)
         # A removed record's n is not used again, so a view can never mistake another for it.
         highest = db.execute("SELECT value FROM meta WHERE name = 'highest'").fetchone()
@@ -57,6 +62,7 @@ class Indexer:
             pull.receipts,
         )
         set_meta(db, "memo", pull.memo)
+        set_meta(db, "facts", vars(pull.facts))
         set_meta(db, "highest", self._n)
         _bump(db, "revision")
         if state:
@@ -67,7 +73,7 @@ class Indexer:
     def _merge(self, readers: list[LaneReader], progress: Progress) -> None:
         total, done = max(1, sum(len(reader.change.data) for reader in readers)), 0
         first_of: Callable[[Arrival, int], int | None] = lambda arrival, n: None  # noqa: E731
-        if self._dialect.can("fan-out"):
+        if self._dialect.can(Feature.FAN_OUT):
             first_of = self._first_of
         for arrival in heapq.merge(*readers):
             self._add(arrival, first_of)
@@ -95,7 +101,7 @@ class Indexer:
         rows["records"].append((
             n, stream[0], stream[1], record.sender, record.to or None,
             mark, line, int.from_bytes(digest, signed=True), at, lane_clock, time, record.seq,
-            None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
+            chat, None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
             record.reply_to or None, record.tag or None,
             1 if chat and record.to and asks(words) else 0, PRIORITIES.index(record.priority), first_of(arrival, n),
         ))  # fmt: skip
@@ -157,6 +163,8 @@ class Indexer:
         if reader.change.replaces:
             db.execute("DELETE FROM problems WHERE lane = ?", [path])
         self._rewrite(reader)
+        if reader.has_known_marks:
+            self._find_holes(path)
         db.executemany("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?, ?)", reader.problems)
         if not (gone := len(reader.missing)):
             return ""
@@ -168,14 +176,41 @@ class Indexer:
         db.executemany("UPDATE bodies SET line = ?1 WHERE n = ?2 AND line != ?1", [k[2:] for k in reader.kept])
         if not reader.missing:
             return
+        self._keep_trimmed(reader)
         gone = [(n,) for n in reader.missing.values()]
         for table in ("records", "bodies", "words"):
             db.executemany(f"DELETE FROM {table} WHERE n = ?", gone)
         db.executemany("UPDATE records SET first = NULL WHERE first = ?", gone)
         db.execute(
             "UPDATE streams SET (records, messages, last_mark, last_n, last_at) = ("
-            "SELECT count(*), count(*) - count(type), coalesce(max(mark), 0), coalesce(max(n), 0), "
+            "SELECT count(*), coalesce(sum(chat), 0), coalesce(max(mark), 0), coalesce(max(n), 0), "
             "coalesce(max(at), 0) FROM records WHERE stream = streams.id) WHERE lane = ?",
             [path],
         )
         _bump(db, "removals")
+
+    def _keep_trimmed(self, reader: LaneReader) -> None:
+        """Messages older than all that are left went in a compaction. Any other loss takes its answer along."""
+        kept = json.dumps([n for *_, n in reader.kept])
+        (oldest,) = self._db.execute(
+            f"SELECT min(mark) FROM records WHERE chat AND n IN {JSON_LIST}", [kept]
+        ).fetchone()
+        if self._state and oldest:
+            found = self._db.execute(
+                "SELECT sender, id, coalesce(recipient, ''), coalesce(parent, ''), min(coalesce(time, at), at) "
+                f"FROM records WHERE chat AND n IN {JSON_LIST}",
+                [json.dumps([n for mark, n in reader.missing.items() if mark < oldest])],
+            )
+            keep_trimmed(self._state, map(Trimmed._make, found), self._my_names)
+
+    def _find_holes(self, lane: str) -> None:
+        sql = "SELECT coalesce(sum(records), 0), coalesce(max(last_mark), 0) FROM streams WHERE lane = ?"
+        count, highest = self._db.execute(sql, [lane]).fetchone()
+        self._db.execute("DELETE FROM holes WHERE lane = ?", [lane])
+        if count < highest:
+            self._db.execute(
+                "INSERT INTO holes SELECT ?1, before + 1, mark - 1 FROM ("
+                "SELECT mark, lag(mark, 1, 0) OVER (ORDER BY mark) AS before FROM records "
+                "WHERE stream IN (SELECT id FROM streams WHERE lane = ?1)) WHERE mark > before + 1",
+                [lane],
+            )

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from leat_tui.buses.features import Feature
 from leat_tui.buses.lanefile import split_lines
 from leat_tui.buses.protocol import Dialect, LaneChange
 from leat_tui.model import clock
@@ -41,6 +42,8 @@ class LaneReader:
         self.problems: list[Problem] = []
         # In a rewritten lane: the n of each old record that has not turned up again yet, by mark.
         self.missing: dict[int, int] = {}
+        # Whether marks may now have holes between them, or fewer. Only appending new records to a lane makes none.
+        self.has_known_marks = change.replaces
         self.kept: list[tuple[int, int | None, bytes, int]] = []
         if change.replaces and known:
             sql = "SELECT mark, n FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?)"
@@ -57,7 +60,7 @@ class LaneReader:
     def __iter__(self) -> Iterator[Arrival]:
         """The records that the index lacks."""
         path, data, ledger = self.change.path, self.change.data, self._ledger
-        numbered, now = self._dialect.can("numbered"), clock.now()
+        numbered, now = self._dialect.can(Feature.SERVER_NUMBERS), clock.now()
         last_line = self.lines + data.count(b"\n")
         # With no ledger, only a last line that lacked its newline can have been read before.
         last_known = ledger.known if ledger else self.lines + 1
@@ -71,6 +74,7 @@ class LaneReader:
             taken.add(mark)
             if mark <= last_known and self._already_indexed(mark, line, text, record):
                 continue
+            self.has_known_marks |= mark <= last_known or (mark == last_known + 1 and last_known > self.lines)
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
             if time is not None and time <= now + _TOLERATED_SKEW:

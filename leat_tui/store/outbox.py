@@ -2,6 +2,7 @@
 
     queued → sent (the bus took it) → seen (it came back in a pull) → vanished (the bus lost it)
     queued → refused
+    sent or seen → retired (a compaction dropped it, or its bus was replaced: that is no loss)
 
 Rows stay once seen: they hold reply links that some buses can't, and tell our messages from an agent's.
 """
@@ -14,7 +15,7 @@ from typing import Any
 from leat_tui.errors import Contended
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import whole
-from leat_tui.store.database import marks
+from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.state import State
 
 UNSETTLED = ("queued", "sent", "refused", "vanished")
@@ -59,10 +60,25 @@ class Outbox:
         return self._where(f"status IN ({marks(statuses)})", statuses)
 
     def numbered(self, numbers: Sequence[int]) -> list[Outgoing]:
-        return self._where(f"number IN ({marks(numbers)})", numbers)
+        return self._where(f"number IN {JSON_LIST}", [json.dumps(list(numbers))])
 
     def posts(self) -> list[Outgoing]:
         return self.having("queued")
+
+    def with_record_id(self, record_id: str) -> Outgoing | None:
+        return next(reversed(self._where("record_id = ?", [record_id])), None)
+
+    def has_later_value(self, one: Outgoing) -> bool:
+        """Whether we have since written the same slot of state."""
+        sql = (
+            "SELECT 1 FROM outbox WHERE number > ? AND sender = ? AND json_extract(draft, '$.type') != 'message' "
+            "AND json_extract(draft, '$.chan') = ? AND json_extract(draft, '$.key') = ? LIMIT 1"
+        )
+        return bool(self._state.value(sql, one.number, one.draft.sender, one.draft.chan, one.draft.key))
+
+    def retire_all(self) -> None:
+        """For a new bus in the old one's place, which may give out the same ids again."""
+        self._state.rows("UPDATE outbox SET status = 'retired', record_id = '' WHERE status IN ('sent', 'seen')")
 
     def claim(self, posts: Sequence[Outgoing], claims: Sequence[dict[str, Any]]) -> None:
         with self._state.transaction() as db:
@@ -86,30 +102,30 @@ class Outbox:
     def settle(self, numbers: Sequence[int], status: str) -> None:
         if numbers:
             with self._state.transaction() as db:
-                sql = "UPDATE outbox SET status = ? WHERE number = ? AND status IN ('sent', 'seen', 'vanished')"
+                sql = "UPDATE outbox SET status = ? WHERE number = ? AND status NOT IN ('queued', 'refused')"
                 db.executemany(sql, [(status, number) for number in numbers])
 
     def record_ids(self, *statuses: str) -> list[tuple[int, str, str]]:
         sql = f"SELECT number, record_id, status FROM outbox WHERE status IN ({marks(statuses)})"
         return [(number, record_id, status) for number, record_id, status in self._state.rows(sql, *statuses)]
 
-    def retry(self, number: int) -> bool:
+    def retry(self, *numbers: int) -> bool:
         """With the same id, so that it is still one message if the first copy turns up again."""
-        sql = "UPDATE outbox SET status = 'queued', error = '' WHERE number = ? AND status IN ('refused', 'vanished')"
+        sql = "UPDATE outbox SET status = 'queued', error = '' WHERE status IN ('refused', 'vanished') AND number IN "
         with self._state.transaction() as db:
-            return bool(db.execute(sql, [number]).rowcount)
+            return bool(db.execute(sql + JSON_LIST, [json.dumps(numbers)]).rowcount)
 
     def withdraw(self, *numbers: int) -> bool:
         """All or none. False once one is on the bus, or while a try that may have landed is unsettled."""
         stoppable = "status IN ('refused', 'vanished') OR status = 'queued' AND claim IS NULL"
-        chosen = f"FROM outbox WHERE number IN ({marks(numbers)}) AND ({stoppable})"
+        chosen, listed = f"FROM outbox WHERE number IN {JSON_LIST} AND ({stoppable})", [json.dumps(numbers)]
         with self._state.transaction() as db:
-            if db.execute(f"SELECT count(*) {chosen}", numbers).fetchone()[0] < len(numbers):
+            if db.execute(f"SELECT count(*) {chosen}", listed).fetchone()[0] < len(numbers):
                 return False
             tokens = f"SELECT json_extract(draft, '$.token') {chosen}"
             reports = f"FROM outbox WHERE ({stoppable}) AND json_extract(draft, '$.follows') IN ({tokens})"
-            db.execute(f"DELETE {reports}", numbers)
-            db.execute(f"DELETE {chosen}", numbers)
+            db.execute(f"DELETE {reports}", listed)
+            db.execute(f"DELETE {chosen}", listed)
         return True
 
     def links(self) -> dict[str, str]:

@@ -38,7 +38,7 @@ class PendingPulls:
         self._preview, self._bus = preview, bus
         self._pause = _LOCAL_PAUSE if bus.watched() else bus.poll_seconds
         self._lanes = {change.path: change.state for change in first.changes}
-        self._memo, self._due = first.memo, 0.0
+        self._last, self._due = first, 0.0
         self.pulls: list[Pull] = []
         self.notices: list[str] = []
 
@@ -48,7 +48,7 @@ class PendingPulls:
         # Trouble ends this for good. The first pull after the build meets it again, and reports it.
         self._due = float("inf")
         with suppress(LeatError, OSError, OverBudget):
-            pull = self._bus.pull(Request(self._lanes, self._memo, quiet, LARGE))
+            pull = self._bus.pull(Request(self._lanes, self._last.memo, self._last.facts, quiet, LARGE))
             self.notices += pull.notices
             if not pull.afresh:
                 self._take(pull)
@@ -60,7 +60,7 @@ class PendingPulls:
         # Only the whole index can tell what a rewritten lane has gained.
         grown = [change for change in pull.changes if not (change.replaces and change.path in self._lanes)]
         self._lanes |= {change.path: change.state for change in pull.changes}
-        self._memo = pull.memo
+        self._last = pull
         if grown:
             with self._preview.transaction() as db:
-                Indexer(db, self._preview.dialect, None).write(Pull(pull.memo, grown), quiet)
+                Indexer(db, self._preview.dialect, None).write(Pull(pull.memo, pull.facts, grown), quiet)

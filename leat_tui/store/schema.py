@@ -5,6 +5,8 @@ VERSION = 2
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
 # stream: one lane's share of one conversation, which is what a cursor points into.
+# chat: it is a message. other_type: the type of any other record. priority: 0 normal, 1 high, 2 urgent.
+# holes: ranges of marks whose records a rewrite has taken out of their lane.
 # first: for a message sent to several, the n of its first record.
 TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -18,29 +20,29 @@ CREATE TABLE streams (
 CREATE TABLE records (
     n INTEGER PRIMARY KEY, stream INTEGER, conversation INTEGER, sender TEXT, recipient TEXT,
     mark INTEGER, line INTEGER, fingerprint INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
-    type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
+    chat INTEGER, other_type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
     asks INTEGER, priority INTEGER, first INTEGER);
 CREATE TABLE bodies (n INTEGER PRIMARY KEY, line BLOB);
 CREATE TABLE words (n INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE refs (kind TEXT, target TEXT, n INTEGER, PRIMARY KEY (kind, target, n)) WITHOUT ROWID;
 CREATE TABLE problems (
     lane TEXT, line INTEGER, kind TEXT, reason TEXT, excerpt BLOB, PRIMARY KEY (lane, line));
+CREATE TABLE holes (lane TEXT, low INTEGER, high INTEGER, PRIMARY KEY (lane, low)) WITHOUT ROWID;
 CREATE TABLE receipts (
     sender TEXT, reader TEXT, low INTEGER, high INTEGER, PRIMARY KEY (sender, reader, low)) WITHOUT ROWID;
 """
 
 # Made after the first build, which is far quicker than keeping them up during it.
-# A chat message has no `type` in the index, which keeps these small.
 INDEXES = (
     "CREATE INDEX by_conversation ON records (conversation)",
     "CREATE INDEX by_sender ON records (sender)",
-    "CREATE INDEX by_stream ON records (stream, mark, type)",
+    "CREATE INDEX by_stream ON records (stream, mark, chat)",
     "CREATE INDEX by_id ON records (id)",
     "CREATE INDEX by_alias ON records (alias) WHERE alias IS NOT NULL",
     "CREATE INDEX by_parent ON records (parent) WHERE parent IS NOT NULL",
     "CREATE INDEX by_tag ON records (tag) WHERE tag IS NOT NULL",
     "CREATE INDEX by_first ON records (first) WHERE first IS NOT NULL",
     "CREATE INDEX questions ON records (stream) WHERE asks",
-    "CREATE INDEX states ON records (sender) WHERE type IS NOT NULL",
+    "CREATE INDEX states ON records (sender) WHERE NOT chat",
     "CREATE INDEX streams_by_conversation ON streams (conversation)",
 )

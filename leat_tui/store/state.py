@@ -8,32 +8,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from leat_tui.disk import locked, private_folder
 from leat_tui.errors import StoreError
 from leat_tui.model.jsontext import whole
 from leat_tui.store.database import Database, explain, is_damage, open_file
+from leat_tui.store.migrations import MIGRATIONS
+from leat_tui.system.files import private_folder
+from leat_tui.system.locks import locked
 
 FILE = "state.sqlite"
-# A released step never changes. A file's version is the number of steps that it has had.
-MIGRATIONS = [
-    """
-    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE ledger (lane TEXT, chunk INTEGER, prints BLOB NOT NULL, UNIQUE (lane, chunk));
-    CREATE TABLE cursors (
-        name TEXT, conversation TEXT, lane TEXT, delivered INTEGER NOT NULL, seen INTEGER NOT NULL,
-        PRIMARY KEY (name, conversation, lane)) WITHOUT ROWID;
-    CREATE TABLE owed_receipts (name TEXT, sender TEXT, seq INTEGER, PRIMARY KEY (name, sender, seq));
-    CREATE TABLE subscriptions (name TEXT, chan TEXT, PRIMARY KEY (name, chan));
-    CREATE TABLE drafts (name TEXT, conversation TEXT, draft TEXT NOT NULL, PRIMARY KEY (name, conversation));
-    CREATE TABLE outbox (
-        number INTEGER PRIMARY KEY AUTOINCREMENT, sender TEXT NOT NULL, draft TEXT NOT NULL,
-        status TEXT NOT NULL, claim TEXT, error TEXT NOT NULL DEFAULT '', record_id TEXT NOT NULL DEFAULT '',
-        seq INTEGER, reply_to TEXT NOT NULL, answers INTEGER);
-    CREATE INDEX outbox_status ON outbox (status);
-    CREATE INDEX outbox_record ON outbox (record_id);
-    CREATE TABLE inbox (item INTEGER PRIMARY KEY, until REAL);
-    """
-]
 
 
 class State(Database):
@@ -72,7 +54,8 @@ class State(Database):
             if version > len(MIGRATIONS):
                 self.close()
                 raise StoreError(f"{self.path} was written by a newer leat-tui: upgrade to use this bus")
-            parts = ("notes", "cursors", "drafts", "outbox", "inbox") if self._skip_ledger_check else ("1",)
+            small = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'ledger'")
+            parts = [name for (name,) in small if self._skip_ledger_check] or ["1"]
             sound = all(db.execute(f"PRAGMA quick_check({part})").fetchone()[0] == "ok" for part in parts)
             return version if sound else 0
         except sqlite3.Error as error:
@@ -125,6 +108,18 @@ class State(Database):
     def set(self, name: str, value: Any) -> None:
         if self.get(name) != value:
             self.rows("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, json.dumps(value))
+
+    def forget(self, name: str) -> None:
+        self.rows("DELETE FROM notes WHERE name = ?", name)
+
+    @property
+    def revision(self) -> object:
+        """Changes whenever any thread or process writes. Compare it only within one thread."""
+        return self.value("PRAGMA data_version"), self.connection().total_changes
+
+    def wait_for_writer(self) -> None:
+        with self.transaction():
+            pass
 
     def subscriptions(self, name: str) -> list[str]:
         return [chan for (chan,) in self.rows("SELECT chan FROM subscriptions WHERE name = ?", name)]

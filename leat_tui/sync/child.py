@@ -12,23 +12,23 @@ from typing import Any
 
 from leat_tui import errors
 from leat_tui.buses.address import Address
-from leat_tui.buses.protocol import Progress
+from leat_tui.buses.protocol import History, Progress
 from leat_tui.settings.config import Config
 from leat_tui.settings.home import Home
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.session import Session, file_errors
+from leat_tui.system import log, processes
 
 
 class Child:
     """One job: `pull`, `audit`, or `history` of a lane. The child ends when we do, since its input closes."""
 
     def __init__(self, session: Session, job: str, lane: str = "") -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+        self._process = processes.start(
+            processes.our_module(__name__),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
         )
         # Not as arguments, which other users can read: the address may hold a login.
         order = [list(map(str, session.setup.home)), session.target, session.config.timeout, job, lane]
@@ -51,6 +51,7 @@ class Child:
                     return
                 else:
                     raise getattr(errors, kind)(value)
+        log.write(f"a child process stopped early, with status {process.returncode}")
         raise errors.StoreError(f"the background process stopped early (status {process.returncode})")
 
     def stop(self) -> None:
@@ -68,8 +69,10 @@ def _end_with_parent() -> None:
 
 def _main() -> None:
     home, (address, names, title), timeout, job, lane = json.loads(sys.stdin.buffer.readline())
+    log.keep_in(Home(*map(Path, home)).state)
+    log.catch_uncaught()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.nice(10)
+    processes.lower_priority()
     said = ""
 
     def progress(text: str) -> None:
@@ -84,14 +87,16 @@ def _main() -> None:
                 session.pull(progress)
                 results: Any = session.notices
             else:
-                from leat_tui.sync.past import audit, lane_history
-
-                results = audit(session, progress) if job == "audit" else lane_history(session, lane, progress)
+                bus = session.bus
+                assert isinstance(bus, History)
+                results = bus.audit(progress) if job == "audit" else bus.lane_history(lane, progress)
             for result in results:
                 _say("result", result)
         _say("done")
     except errors.LeatError as error:
         _say(next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__), str(error))
+    except Exception as error:
+        _say("LeatError", log.failure(f"the child process for {job}", error))
 
 
 if __name__ == "__main__":

@@ -1,37 +1,38 @@
 """Making a new bus."""
 
 import os
+import shutil
 from pathlib import Path
 
-from leat_tui.buses.directory.discovery import create_directory, is_bus_directory
-from leat_tui.errors import LeatError, UsageError
+from leat_tui.buses.address import as_path
+from leat_tui.buses.registry import KINDS
+from leat_tui.errors import UsageError
 from leat_tui.sync.locate import Setup, Target, check_branch
 from leat_tui.sync.session import Session
 
 
 def create_bus(setup: Setup, where: str, kind: str, names: tuple[str, ...] = (), branch: str = "") -> Target:
     """Nothing that is already there is overwritten."""
-    from leat_tui.buses.github.discovery import names_github
-
-    if names_github(where):
-        from leat_tui.buses.github.bus import GitHubBus
-
-        with Session(setup, target := setup.target(where, names)) as session:
-            if isinstance(session.bus, GitHubBus):
-                session.bus.check_writable(create=True)
-        return target
-    if "://" in where or kind == "github":
+    if where.startswith("file://"):
         raise UsageError("init takes a folder on this machine, or github:OWNER/REPO")
+    if as_path(where, Path()) is None:
+        with Session(setup, target := setup.target(where, names)) as session:
+            session.kind.create_on_server(session.bus)
+        return target
+    check_branch(branch)
     path = Path(os.path.expanduser(where)).resolve()
-    occupied = path.exists() and (not path.is_dir() or any(path.iterdir()))
-    if occupied and not (kind == "agent-bus" and path.is_dir() and is_bus_directory(path)):
-        raise LeatError(f"{path} already exists and is not empty, so it was left as it is")
-    if kind == "agent-bus":
-        create_directory(path)
-    else:
-        from leat_tui.buses.leat.local import init_bare
+    is_new = KINDS[kind].create_folder(path, branch)
+    target = setup.target(str(path), names)
+    if is_new and setup.has_reached(target):
+        _forget_old_bus(Session(setup, target))
+    return target
 
-        check_branch(branch)
-        path.mkdir(parents=True, exist_ok=True)
-        init_bare(path, branch or "main")
-    return setup.target(str(path), names)
+
+def _forget_old_bus(session: Session) -> None:
+    """Another bus was here before. Its history is no loss, and drafts and unsent messages stay."""
+    with session:
+        for note in session.kind.notes_of_bus:
+            session.state.forget(note)
+        session.outbox.retire_all()
+        session.cursors.forget_receipts()
+    shutil.rmtree(session.cache, ignore_errors=True)

@@ -1,23 +1,23 @@
 """From what the user typed to the address of a bus, without touching the network."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import Any, NamedTuple
 
-from leat_tui.buses.address import Address, without_login
-from leat_tui.buses.directory.discovery import find_directory, is_bus_directory
+from leat_tui.buses.address import Address, as_path, without_login
+from leat_tui.buses.features import Feature
+from leat_tui.buses.kind import Lookup
+from leat_tui.buses.protocol import Dialect
+from leat_tui.buses.registry import KINDS
 from leat_tui.errors import LeatError, UsageError, cause
 from leat_tui.model.names import check_name
 from leat_tui.settings.config import Config, load_config
 from leat_tui.settings.home import Home
 from leat_tui.settings.remembered import Remembered
 from leat_tui.store.state import peek_note
+from leat_tui.system import log
 
-_SCHEMES = ("git", "ssh", "git+ssh", "ssh+git", "http", "https")
-_SCP = re.compile(r"[^/:\s]+:.+")
 _BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\\ud800-\udfff]|\.\.|@\{|//|(^|/)\.|^[-/]|(\.lock|[./])$")
 
 
@@ -28,10 +28,14 @@ class Target(NamedTuple):
     names: tuple[str, ...]
     title: str
 
+    @property
+    def dialect(self) -> Dialect:
+        return KINDS[self.address.kind].dialect
+
     def as_setting(self) -> dict[str, object]:
         address = self.address
         setting = {"bus": address.clone or address.label, "names": list(self.names), "title": self.title}
-        return setting | ({"branch": address.part} if address.part and address.kind != "github" else {})
+        return setting | ({"branch": address.part} if address.part and not address.server else {})
 
 
 class Setup:
@@ -39,6 +43,7 @@ class Setup:
 
     def __init__(self, home: Home | None = None, config: Config | None = None) -> None:
         self.home = home or Home.find()
+        log.keep_in(self.home.state)
         self.config = config or load_config(self.home)
         self.remembered = Remembered(self.home)
         self.notices = [*self.config.problems, *self.remembered.notices]
@@ -54,45 +59,51 @@ class Setup:
             address = self._address(text, branch, use_global)
         except OSError as error:
             raise LeatError(f"can't open {without_login(text)}: {cause(error)}") from None
-        if branch and not address.dialect.can("history"):
-            raise UsageError(f"{address.dialect.title} has no branches")
+        dialect = KINDS[address.kind].dialect
+        if branch and not dialect.can(Feature.HISTORY):
+            raise UsageError(f"{dialect.title} has no branches")
         return Target(address, names, title or address.short)
 
     def default_targets(
-        self, names: tuple[str, ...], branch: str, use_global: bool, *, as_before: bool = False
+        self, names: tuple[str, ...], branch: str, use_global: bool, *, follow_window: bool = False
     ) -> tuple[list[Target], str]:
         """The buses to use when none is named, and why.
 
-        Only the screen, which shows its name, comes back `as_before`. A command must never speak
-        under the name that some earlier one happened to use.
+        The screen and `status` follow the window's buses and names. Any other command must never speak
+        under a name that it was not given, so it takes only the last bus.
         """
-        if found := find_directory(self.config, use_global):
-            address = Address("agent-bus", str(found[0].resolve()))
-            names = tuple(map(check_name, names or self.config.names))
-            return [Target(address, names, address.short)], found[1]
+        for kind in KINDS.values():
+            if found := kind.default_address(self.config, use_global):
+                return [Target(found[0], tuple(map(check_name, names or self.config.names)), found[0].short)], found[1]
         targets = []
-        for last in self.remembered["last"]:
+        for last in (follow_window and self._window_buses()) or self.remembered["last"]:
             saved = self.remembered["buses"].get(str(last.get("title")), {})
             place = last["title"] if saved.get("bus") == last["bus"] else last["bus"]
-            used = tuple(last.get("names", ())) if as_before else ()
+            used = tuple(last.get("names", ())) if follow_window else ()
             targets.append(self.target(place, names or used, branch or last.get("branch", "")))
         return targets, "the last one used"
 
+    def _window_buses(self) -> list[dict[str, Any]]:
+        # An older file has only `last`, where a window's buses are those with names.
+        return self.remembered["window"] or [last for last in self.remembered["last"] if last.get("names")]
+
     def has_reached(self, target: Target) -> bool:
         """A mistyped bus never has been, and must not become the default."""
-        return peek_note(self.home.state / target.address.key, "kind") is not None
+        return self._note(target.address, "kind") is not None
+
+    def remember_window(self, targets: list[Target]) -> None:
+        self._replace("window", [target.as_setting() for target in targets])
 
     def remember_last(self, targets: list[Target]) -> None:
-        """A target with no names is a command's: it leaves the screen's own memory of that bus alone."""
-        settings = [target.as_setting() for target in targets]
-        if not any(target.names for target in targets):
-            places = [(last["bus"], last.get("branch")) for last in self.remembered["last"]]
-            if places == [(setting["bus"], setting.get("branch")) for setting in settings]:
-                return
-        if settings != self.remembered["last"]:
-            self.remembered["last"][:] = settings
+        if not self.remembered["window"] and (older := self._window_buses()):
+            self._replace("window", older)
+        self._replace("last", [target._replace(names=()).as_setting() for target in targets])
+
+    def _replace(self, name: str, buses: list[dict[str, Any]]) -> None:
+        if buses != self.remembered[name]:
+            self.remembered[name][:] = buses
             with suppress(OSError, LeatError):
-                self.remembered.change("last", lambda last: last.__setitem__(slice(None), settings))
+                self.remembered.change(name, lambda stored: stored.__setitem__(slice(None), buses))
 
     def save_bus(self, title: str, target: Target) -> None:
         setting = self.remembered["buses"][check_name(title, "name for a bus")] = target.as_setting()
@@ -104,98 +115,41 @@ class Setup:
             raise LeatError(f"there is no saved bus called {title!r}")
         self.remembered.change("buses", lambda buses: buses.pop(title, None))
 
+    def folders_found(self) -> list[Path]:
+        """Buses on this machine that are not saved."""
+        saved = {bus["bus"] for bus in self.remembered["buses"].values()}
+        found = (folder for kind in KINDS.values() for folder in kind.folders_found(self.config))
+        return [folder for folder in found if str(folder.resolve()) not in saved]
+
+    def _note(self, address: Address, name: str) -> Any:
+        return peek_note(self.home.state / address.key, name)
+
+    def _has_state(self, address: Address) -> bool:
+        return (self.home.state / address.key).exists()
+
     def _address(self, text: str, branch: str, use_global: bool) -> Address:
         if not text.strip() or "\0" in text:
             raise UsageError("the bus has no name: give a path or a URL")
-        if text.startswith(("github:", "http")):
-            from leat_tui.buses.github.discovery import find_phrase, github_address, names_github
-
-            if names_github(text):
-                find_phrase()
-                return self._placed(github_address(text, use_global, self.notices), "issue", False)
-        path = _as_path(text, Path())
-        if path is None:
-            return self._placed(Address("leat", text, branch), "branch", branch in ("main", "master"))
+        lookup = Lookup(text, branch, use_global, self.notices, self._has_state, self._note)
+        for kind in KINDS.values():
+            if address := kind.address_of_name(lookup):
+                return address
+        path = as_path(text, Path()) or Path(text)
         if not path.exists():
             # A bus that we know, on a disk that isn't mounted, is offline and not mistyped.
-            known = self._placed(Address("leat", str(path), branch), "branch", False)
-            if kind := peek_note(self.home.state / known.key, "kind"):
-                return known._replace(kind=kind)
+            known = lookup.placed(Address("", str(path), branch), "branch", False)
+            if name := self._note(known, "kind"):
+                return known._replace(kind=name)
             raise LeatError(f"there is no bus at {path}: no such folder. `leat-tui init PATH` makes a new one")
-        return self._local_address(path, branch)
-
-    def _local_address(self, path: Path, branch: str) -> Address:
-        if path.name == ".git":
-            path = path.parent
-        if (path / ".git").exists():
-            return self._clone_address(path, branch)
-        if _is_bare(path):
-            return self._repository(path, branch)
-        if not path.is_dir():
+        if not path.is_dir() and path.name != ".git":
             raise LeatError(f"{path} is a file, not a bus: name the bus's folder")
-        if is_bus_directory(path) or peek_note(self.home.state / Address("", str(path)).key, "kind") == "agent-bus":
-            return Address("agent-bus", str(path))
-        raise LeatError(
-            f"{path} is not a bus: it is neither a git repository nor an Agent Bus directory. "
-            "`leat-tui init PATH` makes a new one"
-        )
-
-    def _repository(self, path: Path, branch: str, clone: str = "") -> Address:
-        head = ""
-        with suppress(OSError):
-            head = ((path if _is_bare(path) else path / ".git") / "HEAD").read_text("utf-8", "replace").strip()
-        default = head.removeprefix("ref: refs/heads/")
-        # HEAD may name a branch that nobody has pushed.
-        unborn = not any((path / name).exists() for name in (f"refs/heads/{default}", "packed-refs"))
-        likely = branch == default or (unborn and branch in ("main", "master"))
-        return self._placed(Address("leat", str(path), branch, clone=clone), "branch", likely)
-
-    def _clone_address(self, path: Path, branch: str) -> Address:
-        from leat_tui.buses.leat.clone import inspect_clone
-
-        clone = inspect_clone(path)
-        if not clone.url:
-            if branch and branch != clone.branch:
-                raise UsageError(f"{path} has no remote, so the bus is its checked-out branch and not {branch}")
-            return Address("leat-tree", str(path))
-        branch = branch or clone.branch
-        if remote := _as_path(clone.url, path):
-            return self._repository(remote.parent if remote.name == ".git" else remote, branch, str(path))
-        likely = branch == clone.default if clone.default else branch in ("main", "master")
-        return self._placed(Address("leat", clone.url, branch, clone=str(path)), "branch", likely)
-
-    def _placed(self, address: Address, note: str, likely: bool) -> Address:
-        """Naming the branch or issue that would be used anyway must not start a second set of cursors."""
-        if not address.part:
-            return address
-        apart = address._replace(usual=False)
-        if (self.home.state / apart.key).exists():
-            return apart
-        used = peek_note(self.home.state / address.key, note)
-        return address if (likely if used is None else str(used) == address.part) else apart
+        for kind in KINDS.values():
+            if address := kind.address_of_folder(path, lookup):
+                return address
+        kinds = ", ".join(dict.fromkeys(kind.dialect.title for kind in KINDS.values()))
+        raise LeatError(f"{path} is not a bus: it is none of {kinds}. `leat-tui init PATH` makes a new one")
 
 
 def check_branch(branch: str) -> None:
     if _BAD_BRANCH.search(branch):
         raise UsageError(f"{branch!r} is not a valid branch name")
-
-
-def _is_bare(path: Path) -> bool:
-    return (path / "HEAD").is_file() and (path / "objects").is_dir()
-
-
-def _as_path(text: str, base: Path) -> Path | None:
-    """None for a URL that leads off this machine."""
-    if "://" in text:
-        try:
-            parts = urlsplit(text)
-            host, _ = parts.hostname, parts.port
-        except ValueError:
-            raise UsageError(f"{without_login(text)} is not a valid URL: check its host and port") from None
-        if parts.scheme == "file":
-            return Path(unquote(parts.path)).resolve()
-        if parts.scheme not in _SCHEMES or not host:
-            raise UsageError(f"{without_login(text)} is not a git URL: use file, git, ssh, http or https, and a host")
-        return None
-    path = base / os.path.expanduser(text)
-    return None if _SCP.fullmatch(text) and not os.path.exists(path) else path.resolve()

@@ -1,19 +1,18 @@
-"""The thread that keeps one bus in step for as long as a window is open."""
+"""The thread that keeps one bus in step for as long as it is watched."""
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.errors import Contended, IndexDamaged, LeatError, Unreachable, cause
 from leat_tui.model import clock
+from leat_tui.sync.child import Child
 from leat_tui.sync.session import Session
-
-if TYPE_CHECKING:
-    from leat_tui.sync.child import Child
+from leat_tui.system import log
 
 # More new bytes than this are indexed by a child process.
 BUDGET = 500_000
@@ -42,8 +41,9 @@ class RetryingTask:
             work()
         except Exception as error:  # The thread must outlive a bug, and say what it was.
             known = isinstance(error, LeatError | OSError)
-            self.failure = cause(error) if known else f"unexpected {type(error).__name__}: {cause(error)}"
+            self.failure = cause(error) if known else log.failure("syncing", error)
             self._failures += 1
+            log.debug(f"a sync task failed with {type(error).__name__}, {self._failures} times in a row")
             asked = error.retry_after if isinstance(error, Unreachable) else 0
             brief = isinstance(error, Contended | IndexDamaged)
             backoff = 0.5 if brief else min(_LONGEST_BACKOFF, 2 ** min(self._failures - 1, 10))
@@ -67,17 +67,21 @@ class Worker:
         self._told: object = None
         self._thread = threading.Thread(target=self._run, name=f"sync {session.title}", daemon=True)
 
-    def start(self, building: "Child | None" = None) -> None:
+    def start(self, building: Child | None = None) -> None:
         """`building` is a first pull that is already under way."""
         if building:
             self._child = building
             self._hand_to_child()
         self._thread.start()
 
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def wake(self, *, at_once: bool = False) -> None:
         """Look at the outbox. `at_once` also pulls, and forgets any back-off."""
         if at_once:
-            self._sending.due, self._bus_changed = 0, True
+            self._sending.due, self._receipts.due, self._bus_changed = 0, 0, True
         self._wake.set()
 
     def stop(self, wait: float = 0) -> None:
@@ -98,10 +102,10 @@ class Worker:
                 from leat_tui.sync.watcher import Watcher
 
                 watcher = Watcher(self._file_changed)
-            folders = self.session.bus.watched() if "bus" in self.session.__dict__ else {}
+            folders = self.session.bus.watched() if self.session.is_connected else {}
             if watcher.watch({**folders, self.session.state.folder: False}) and folders:
                 self.wake(at_once=True)
-            dues = [self._pulling.due, *([self._sending.due] if self._sending.failure else [])]
+            dues = [self._pulling.due, *(task.due for task in (self._sending, self._receipts) if task.failure)]
             self._wake.wait(None if self._indexing and len(dues) == 1 else max(0.05, min(dues) - time.monotonic()))
         if watcher:
             watcher.close()
@@ -117,8 +121,8 @@ class Worker:
             self._wake.set()
 
     def _state_written(self) -> None:
-        with suppress(LeatError), self.session.state.transaction():
-            pass  # Waits for that writer to finish.
+        with suppress(LeatError):
+            self.session.state.wait_for_writer()
         self._wake.set()
 
     def _step(self) -> None:
@@ -166,7 +170,6 @@ class Worker:
 
     def _index_in_child(self) -> None:
         """On a thread of its own, so that the outbox keeps moving during a long build."""
-        from leat_tui.sync.child import Child
 
         def build() -> None:
             self._child = self._child or Child(self.session, "pull")
@@ -186,7 +189,7 @@ class Worker:
             self._changed()
 
     def _report(self) -> None:
-        failed = next((task for task in (self._sending, self._pulling) if task.failure), None)
+        failed = next((task for task in (self._sending, self._pulling, self._receipts) if task.failure), None)
         if failed:
             retry_at = round(clock.now() + failed.due - time.monotonic())
             progress = self.status.progress if self._indexing else ""
@@ -196,8 +199,12 @@ class Worker:
         session = self.session
         versions: object = None
         with suppress(LeatError):
-            state = (session.state.value("PRAGMA data_version"), session.state.connection().total_changes)
-            versions = (session.index.file, session.index.meta("revision"), state, len(session.notices))
+            versions = (
+                session.index.file,
+                session.index.meta("revision"),
+                session.state.revision,
+                len(session.notices),
+            )
         now = (versions, self.status._replace(synced=(self.status.synced or 0) // clock.MINUTE))
         if now != self._told and not self._stopped.is_set():
             self._told = now

@@ -162,7 +162,7 @@ def test_only_new_bytes_are_read(folder):
     with session_on(folder.bus) as session:
         session.pull()
         folder.say("lead", "scout", "new")
-        (change,) = session.bus.pull(Request(session.index.lanes(), {}, print)).changes
+        (change,) = session.bus.pull(Request(session.index.lanes(), {}, session.index.facts, print)).changes
     assert (b"new" in change.data, b"old" in change.data) == (True, False)
 
 

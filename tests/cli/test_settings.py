@@ -18,7 +18,7 @@ def test_version_1s_files_open(home):
     assert setup.notices == []
     assert (config.names, config.utc, config.lead, config.wait) == (("operator", "envoy"), True, "boss", 2700)
     assert (config.command, config.replies["go"]) == (("notify", "--from", "leat tui"), "Go ahead.")
-    last, _ = setup.default_targets((), "", False, as_before=True)
+    last, _ = setup.default_targets((), "", False, follow_window=True)
     assert [(one.title, one.address.label, one.address.part, one.names) for one in last] == [
         ("team", "ssh://git@example.test/team/bus.git", "traffic", ("operator", "envoy")),
         ("mill", "github:Example-Org/Mill#4", "4", ("envoy",)),

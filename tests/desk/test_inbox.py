@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from leat_tui.desk.inbox import Inbox, set_aside
+from leat_tui.desk.inbox import Inbox
 from leat_tui.model import clock
 from tests.agentbus.folder import Folder
 from tests.cli.running import on, run, session_on
@@ -46,7 +46,7 @@ def test_a_snoozed_item_comes_back_and_still_counts_as_open(night, do):
     do("send", "--to", "lead", "which one?")
     assert do("inbox").texts == ["two"]
     with session_on(night.bus) as session:
-        set_aside(session, session.index.find(first).fingerprint, clock.now() - 1)
+        session.set_aside.snooze(session.index.find(first).fingerprint, clock.now() - 1)
     assert do("inbox").texts == ["one", "two"]
 
 

@@ -31,7 +31,7 @@ def test_publish_returns_what_the_other_side_receives(connect):
 def test_receive_gives_dms_and_subscribed_channels_by_time_author_and_seq(agent, connect):
     agent.write("bob", "operator", "third", at=2000)
     agent.write("alice", "#ops", "second", at=2000, type="atom")
-    agent.write("bob", "operator", "first", at=1000, ttl=1)
+    agent.write("carol", "operator", "first", at=1000, ttl=1)
     agent.write("alice", "bob", "not mine")
     agent.write("alice", "#other", "from before I subscribed")
     agent.say("operator", "#ops", "my own")

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from leat_tui.sync import past
 from leat_tui.sync.child import Child
 from tests.support.agents import Clone, git
 from tests.support.basics import leat
@@ -25,11 +24,11 @@ def state(key, seq):
 
 
 def audit(session):
-    return list(past.audit(session, lambda _: None))
+    return list(session.bus.audit(lambda _: None))
 
 
 def history(session):
-    return list(past.lane_history(session, LANE, lambda _: None))
+    return list(session.bus.lane_history(LANE, lambda _: None))
 
 
 STORIES = {

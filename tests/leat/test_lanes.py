@@ -165,7 +165,7 @@ def test_other_files_are_not_lanes_and_topics_are_read(agent, join):
     assert session.index.problems(-1) == []
     agent.say("bob", "#ops", "again")
     session.pull()
-    assert session.index.memo("topics", {}) == {"ops": "Deploys"}
+    assert session.index.facts.topics == {"ops": "Deploys"}
 
 
 @pytest.mark.parametrize(

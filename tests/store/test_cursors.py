@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from leat_tui.desk import reading
+from leat_tui.desk.unread import UnreadCounter
 from leat_tui.model.names import conversation_key
 from tests.support.agents import record
-from tests.support.leatbus import open_session, read
+from tests.support.leatbus import open_session, read, serving
 
 MINE = ["#ops", "@alice,operator", "@bob,operator"]
 
@@ -87,7 +88,7 @@ def test_nothing_is_delivered_twice_or_missed_and_the_unread_count_is_exact(seed
             reading.mark_unread(session, conversation, shown[first := chance.randrange(len(shown))].n)
             oldest = {model.where[text]: int(text) for text in reversed(texts[first:])}
             model.seen -= {text for text, place in model.where.items() if int(text) >= oldest.get(place, 10**9)}
-        counts = reading.UnreadCounter(session).count()
+        counts = UnreadCounter(session).count()
         unread = [entry.n for entry in shown if entry.record.text not in model.seen]
         assert sum(n for stream, n in counts.items() if stream.conversation == conversation) == len(unread)
         assert reading.first_unread(session, conversation) == min(unread, default=None)
@@ -120,7 +121,7 @@ def test_a_delivery_that_fails_moves_nothing(bus, agent, join):
     agent.say("alice", "operator", "hi")
     session = join(bus)
     session.pull()
-    with pytest.raises(BrokenPipeError), reading.delivery(session, "operator"):
+    with pytest.raises(BrokenPipeError), serving(session).reading.receive("operator"):
         raise BrokenPipeError
     assert read(session) == ["hi"]
 

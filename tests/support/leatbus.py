@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from leat_tui.desk.reading import delivery
-from leat_tui.desk.sending import send_now
 from leat_tui.model.draft import Draft
+from leat_tui.service.bus import BusService
+from leat_tui.service.events import Events
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
 from tests.support.agents import Clone, bare_bus, git, lane_on_bus, record
@@ -61,6 +61,10 @@ def open_session(place, name="operator", branch="", live=False):
     return Session(setup, setup.target(str(place), (name,), branch), live=live)
 
 
+def serving(session):
+    return BusService(session, Events())
+
+
 def configure(**settings):
     text = "[sync]\n" + "".join(f'{name} = "{value}s"\n' for name, value in settings.items())
     Path(os.environ["LEAT_TUI_HOME"], "config.toml").write_text(text)
@@ -69,13 +73,13 @@ def configure(**settings):
 
 def send(session, text, to="alice", **details):
     where = {"chan": to[1:]} if to.startswith("#") else {"to": to}
-    return send_now(session, [Draft(session.name, text=text, **where, **details)])[0]
+    return serving(session).sending.send(Draft(session.name, text=text, **where, **details), warn=False)[0]
 
 
 def read(session):
     session.pull()
-    with delivery(session, session.name) as numbers:
-        return [entry.record.text for entry in session.index.each(numbers)]
+    with serving(session).reading.receive(session.name) as delivery:
+        return [entry.record.text for entry in delivery.entries()]
 
 
 def indexed(session):

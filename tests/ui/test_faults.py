@@ -142,7 +142,7 @@ def test_the_reader_reaches_every_character_in_both_directions():
 @pytest.fixture
 def lost(bus, agents):
     """300 of our messages were on the bus, until a force-push took them off."""
-    from leat_tui.desk.sending import send_now
+
     from leat_tui.model.draft import Draft
     from leat_tui.sync.locate import Setup
     from leat_tui.sync.session import Session
@@ -150,7 +150,8 @@ def lost(bus, agents):
     agents.say("lead", "operator", "live traffic")
     before, setup = git(bus, "rev-parse", "main").stdout.strip(), Setup()
     session = Session(setup, setup.target(str(bus), ()))
-    send_now(session, [Draft("operator", "lead", text=f"lost {n}") for n in range(300)])
+    session.queue([Draft("operator", "lead", text=f"lost {n}") for n in range(300)])
+    session.flush(30)
     leat("sync", "--bus", bus)
     git(bus, "update-ref", "refs/heads/main", before)
     leat("sync", "--bus", bus)

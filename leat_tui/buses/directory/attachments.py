@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from leat_tui.errors import LeatError, cause
+from leat_tui.system.files import open_untrusted
 
 MAX_ATTACH_BYTES = 100 * 1024 * 1024
 MAX_PREVIEW_BYTES = 1024 * 1024
@@ -66,8 +67,7 @@ def read_attachment(bus: Path, pointer: str) -> tuple[Path, str]:
         path = (bus / pointer).resolve()
         if not path.is_relative_to(folder):
             raise LeatError(f"not opened: {pointer} is outside {folder}")
-        # Without waiting, in case it is a pipe.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
+        with open_untrusted(path) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise LeatError(f"not opened: {pointer} is not a plain file")

@@ -8,14 +8,16 @@ from itertools import takewhile
 from pathlib import Path
 
 from leat_tui.buses.directory import wire
+from leat_tui.buses.directory.restarts import OutdatedCursors
 from leat_tui.buses.directory.sendlock import send_lock
-from leat_tui.buses.lanefile import append_lines, objects_mentioning, pull_files
-from leat_tui.buses.protocol import Bus, BusContext, Journal, Pull, Receipt, Request
-from leat_tui.disk import private_folder, write_atomically
+from leat_tui.buses.lanefile import objects_mentioning, pull_files
+from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, Presence, Pull, Receipt, Request
 from leat_tui.errors import NoAccess, Unreachable
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import integer, whole
+from leat_tui.system.files import append_lines, open_untrusted, private_folder, write_atomically
+from leat_tui.system.processes import is_running
 
 
 class DirectoryBus(Bus):
@@ -25,6 +27,7 @@ class DirectoryBus(Bus):
         self._context = context
         self._root = Path(context.address.location)
         self._cursors: dict[str, tuple[int, int]] = {}
+        self._outdated = OutdatedCursors(context.notes)
 
     @property
     def poll_seconds(self) -> float:
@@ -35,10 +38,10 @@ class DirectoryBus(Bus):
 
     def pull(self, request: Request) -> Pull:
         self._check_there()
-        presence: dict[str, list[float | bool]] = {}
+        presence: dict[str, Presence] = {}
         cursors: dict[str, int] = {}
         before: dict[str, int] = request.memo.get("cursors", {})
-        pull, lanes = Pull({"presence": presence, "cursors": cursors}), {}
+        pull, lanes = Pull({}, BusFacts(presence=presence)), {}
         for entry in os.scandir(self._root):
             name = entry.name
             with suppress(FileNotFoundError):
@@ -47,19 +50,26 @@ class DirectoryBus(Bus):
                 if wire.owner(name):
                     lanes[name] = entry.stat()
                 elif name.startswith("seen."):
-                    presence[name[5:]] = [entry.stat().st_mtime, self._is_listening(name[5:])]
+                    presence[name[5:]] = Presence(entry.stat().st_mtime, self._is_listening(name[5:]))
                 elif name.startswith("bell.") and self._is_listening(role := name[5:].removesuffix(".pid")):
-                    presence.setdefault(role, [0, True])
+                    presence.setdefault(role, Presence(listening=True))
                 elif name.startswith("cursor.") and ".from-" in name:
-                    reader, _, sender = name.removeprefix("cursor.").partition(".from-")
                     cursors[name] = self._cursor(entry) or before.get(name, 0)
-                    pull.receipts.append(Receipt(sender, reader, 0, cursors[name]))
         for name in before.keys() - cursors.keys():
             if (self._root / name).is_file():  # It was being replaced during the listing.
                 cursors[name] = before[name]
-        # A cursor goes back only when the bus was emptied. Its old receipts would swallow the new seq 1, 2, 3.
-        pull.afresh = any(cursors.get(name, 0) < seq for name, seq in before.items())
-        pull_files(pull, self._root, lanes, request._replace(lanes={}) if pull.afresh else request)
+        pull_files(pull, self._root, lanes, request)
+        self._outdated.update(pull.changes, cursors, before)
+        outdated = self._outdated.values
+        counted = {name: seq for name, seq in cursors.items() if name not in outdated}
+        pull.memo |= {"cursors": cursors, "counted": counted}
+        # A receipt goes back only when the bus was emptied. Left in the index, it would cover the new seq 1, 2, 3.
+        if any(counted.get(name, 0) < seq for name, seq in request.memo.get("counted", {}).items()):
+            pull.afresh, pull.changes = True, []
+            pull_files(pull, self._root, lanes, request._replace(lanes={}))
+        for name, seq in counted.items():
+            reader, _, sender = name.removeprefix("cursor.").partition(".from-")
+            pull.receipts.append(Receipt(sender, reader, 0, seq))
         return pull
 
     def _cursor(self, entry: os.DirEntry[str]) -> int:
@@ -73,15 +83,7 @@ class DirectoryBus(Bus):
         return seq
 
     def _is_listening(self, role: str) -> bool:
-        pid = _number_in(self._root / f"bell.{role}.pid")
-        try:
-            if pid > 0:
-                os.kill(pid, 0)
-        except (ProcessLookupError, OverflowError):
-            return False
-        except PermissionError:
-            return True
-        return pid > 0
+        return is_running(_number_in(self._root / f"bell.{role}.pid"))
 
     def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self.check_writable()
@@ -90,8 +92,7 @@ class DirectoryBus(Bus):
         run = list(takewhile(lambda post: post.draft.sender == sender, posts[:100]))
         if present := [post for post in run if post.claim and _has_landed(lane, post)]:
             for post in present:
-                seq = (post.claim or {})["seq"]
-                journal.landed(post, wire.record_id(sender, seq), seq)
+                self.settle(post, journal)
             return
         with send_lock(self._root, sender, private_folder(self._context.cache) / "send-lock"):
             first, ts = _last_seq(lane) + 1, clock.stamp(clock.now(), "milliseconds")
@@ -102,11 +103,21 @@ class DirectoryBus(Bus):
             journal.landed(post, wire.record_id(sender, seq), seq)
         self.announce(sender)
 
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        self._check_there()
+        if _has_landed(self._root / wire.lane_name(post.draft.sender), post):
+            seq = (post.claim or {})["seq"]
+            journal.landed(post, wire.record_id(post.draft.sender, seq), seq)
+        else:
+            journal.release([post._replace(claim=None)])
+
     def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
         self._check_there()
         cursor = self._root / f"cursor.{reader}.from-{sender}"
-        if max(seqs) > _number_in(cursor):
+        reached = _number_in(cursor)
+        if max(seqs) > reached or self._outdated.values.get(cursor.name) == reached:
             self._write(cursor, str(max(seqs)))
+            self._outdated.forget(cursor.name)
         self.announce(reader)
 
     def announce(self, name: str) -> None:
@@ -130,7 +141,7 @@ class DirectoryBus(Bus):
 def _number_in(path: Path) -> int:
     """0 for a file that is missing, or empty because it is being rewritten."""
     try:
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        with open_untrusted(path) as file:
             return integer(int((file.read(40) or b"").decode("utf-8-sig"))) or 0
     except (OSError, ValueError):
         return 0

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Dialect
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.draft import Draft
@@ -17,7 +18,7 @@ def owner(path: str) -> str | None:
     return match[1] if match else None
 
 
-def lane_name(sender: str) -> str:
+def lane_name(sender: str, chan: str = "") -> str:
     return f"from-{sender}.jsonl"
 
 
@@ -47,16 +48,19 @@ def check_roles(draft: Draft) -> None:
             raise UsageError(f"{name!r} is not a valid name on Agent Bus, where one starts with a letter or digit")
 
 
-def _check(draft: Draft) -> None:
+def _check(draft: Draft) -> Draft:
     check_roles(draft)
     if len(line(draft, 10**12, " " * 24)) > MAX_RECORD_BYTES:
         raise LeatError(f"the message is {TOO_LARGE}: attach it as a file")
+    return draft
 
 
-DIRECTORY = Dialect(
-    "an Agent Bus directory",
-    frozenset({"attachments", "receipts", "shared cursors", "fan-out", "presence"}),
-    owner,
-    parse,
-    _check,
-)
+_FEATURES = {
+    Feature.ATTACHMENTS,
+    Feature.RECEIPTS,
+    Feature.SHARED_CURSORS,
+    Feature.FAN_OUT,
+    Feature.PRESENCE,
+    Feature.AGENT_BUS_COMMANDS,
+}
+DIRECTORY = Dialect("an Agent Bus directory", frozenset(_FEATURES), owner, lane_name, parse, _check)

@@ -13,7 +13,7 @@ from leat_tui.buses.github.api import PAGE, Api, NotFound, RateLimited
 from leat_tui.buses.github.discovery import find_phrase
 from leat_tui.buses.github.issue import find_issue
 from leat_tui.buses.github.seal import Ignored, Seal, read_comment
-from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, Pull, Receipt, Request
+from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, LaneChange, Pull, Receipt, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
@@ -72,7 +72,11 @@ class GitHubBus(Bus):
             comments = self._comments(issue, "" if request.thorough else old.get("since", ""), etags)
             if self._warning is None:
                 self._warning = self._forgery_warning(issue)
-        pull = Pull({"key": key, "warning": self._warning, "ignored": dict(old.get("ignored", {}))}, afresh=afresh)
+        pull = Pull(
+            {"key": key},
+            BusFacts(ignored={} if afresh else dict(request.facts.ignored), warning=self._warning),
+            afresh=afresh,
+        )
         lanes: dict[str, list[str]] = {}
         for comment in comments:
             is_new = comment["id"] > floor and comment["id"] not in recent
@@ -95,7 +99,7 @@ class GitHubBus(Bus):
             message = read_comment(string(comment.get("body")), created, self._seal)
         except Ignored as reason:
             if is_new:
-                pull.memo["ignored"][str(reason)] = pull.memo["ignored"].get(str(reason), 0) + 1
+                pull.facts.ignored[str(reason)] = pull.facts.ignored.get(str(reason), 0) + 1
             return
         if (comment.get("reactions") or {}).get("eyes"):
             pull.receipts.append(Receipt(message.sender, message.to, number, number))
@@ -123,7 +127,7 @@ class GitHubBus(Bus):
         with self._issue(create=True) as issue:
             newest, since = notes.get("newest comment", (0, ""))
             comments = self._comments(issue, post.claim["since"] if post.claim else since)
-            if post.claim and self._settle(post, post.claim, comments, journal):
+            if post.claim and self._has_landed(post, post.claim, comments, journal):
                 return
             for comment in comments[-1:]:
                 newest, since = max((newest, since), (comment["id"], string(comment.get("created_at"))))
@@ -145,7 +149,16 @@ class GitHubBus(Bus):
                 raise
             self._landed(post, made, journal)
 
-    def _settle(self, post: Outgoing, claim: dict[str, Any], comments: list[dict[str, Any]], journal: Journal) -> bool:
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        with self._issue() as issue:
+            if post.claim and not self._has_landed(
+                post, post.claim, self._comments(issue, post.claim["since"]), journal
+            ):
+                journal.release([post._replace(claim=None)])
+
+    def _has_landed(
+        self, post: Outgoing, claim: dict[str, Any], comments: list[dict[str, Any]], journal: Journal
+    ) -> bool:
         """Whether a post that got no answer landed. The list lags, so its absence counts only after a while."""
         for comment in comments:
             if comment["id"] > claim["above"] and _digest(string(comment.get("body"))) in claim["texts"]:
@@ -162,7 +175,7 @@ class GitHubBus(Bus):
 
     def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
         for number in seqs:
-            with suppress(NoAccess, Refused):
+            with suppress(NotFound):  # The comment was deleted.
                 path = f"/repos/{self._repository}/issues/comments/{number}/reactions"
                 self._api.request("POST", path, {"content": "eyes"})
 

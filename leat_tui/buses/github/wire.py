@@ -1,9 +1,12 @@
 """A GitHub comment as a message."""
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from leat_tui.buses.directory.wire import check_roles
+from leat_tui.buses.environment import variable
+from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Dialect
 from leat_tui.errors import LeatError
 from leat_tui.model.draft import Draft
@@ -40,7 +43,7 @@ def comment_text(draft: Draft, sent: str = "") -> str:
     return whole("".join(f"{name}: {value}\n" for name, value in headers.items() if value) + "---\n" + draft.text)
 
 
-def lane_name(sender: str) -> str:
+def lane_name(sender: str, chan: str = "") -> str:
     return f"from-{whole(sender)}"
 
 
@@ -50,7 +53,8 @@ def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     return Record(lane, "message", author, to, "", str(number), fields["ts"], number, text, "", tag, fields=fields)
 
 
-def _check(draft: Draft) -> None:
+def _check(draft: Draft) -> Draft:
+    draft = replace(draft, sealed=bool(variable("AGENT_BUS_KEY")))
     check_roles(draft)
     if draft.sealed:
         size = len(comment_text(draft, sent="x" * 24).encode()) + _SEAL_OVERHEAD
@@ -62,12 +66,16 @@ def _check(draft: Draft) -> None:
             f"the message is {length:,} characters{' once sealed' if draft.sealed else ''}, "
             f"over GitHub's limit of {MAX_COMMENT:,} for a comment"
         )
+    return draft
 
 
+_FEATURES = {
+    Feature.RECEIPTS,
+    Feature.FAN_OUT,
+    Feature.SERVER_NUMBERS,
+    Feature.MONITOR_FROM_NEWEST,
+    Feature.AGENT_BUS_COMMANDS,
+}
 GITHUB = Dialect(
-    "a GitHub bus",
-    frozenset({"receipts", "fan-out", "numbered", "sealing"}),
-    lambda path: path.removeprefix("from-"),
-    parse,
-    _check,
+    "a GitHub bus", frozenset(_FEATURES), lambda path: path.removeprefix("from-"), lane_name, parse, _check
 )

@@ -9,19 +9,20 @@ from typing import TypeVar
 from leat_tui.buses.lanefile import blob_change, removed_lanes
 from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.branches import Choice, choose_branch
+from leat_tui.buses.leat.gitbus import GitBus
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.pacing import Pacer
 from leat_tui.buses.leat.source import GitSource
-from leat_tui.buses.protocol import Bus, BusContext, Journal, Progress, Pull, Request, collect_change, quiet
+from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request, collect_change, quiet
 from leat_tui.errors import Contended, NoAccess, Refused
 from leat_tui.model.draft import Outgoing
 
 Result = TypeVar("Result")
 
 
-class LeatBus(Bus):
+class LeatBus(GitBus):
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._notices: list[str] = []
@@ -58,6 +59,13 @@ class LeatBus(Bus):
         self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), quiet)
         self._built.clear()
 
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        def lane(choice: Choice) -> bytes:
+            blob = objects.blob_at(self._source.read, choice.tip, wire.lane_path(post.draft.sender, post.draft.chan))
+            return self._source.read(blob) if blob else b""
+
+        objects.settle_by_lane(self._at_tip(lane, quiet), post, journal)
+
     def check_writable(self) -> str:
         def check(choice: Choice) -> str:
             self._source.check_push()
@@ -93,12 +101,12 @@ class LeatBus(Bus):
             return attempt()
 
     def _changes(self, choice: Choice, request: Request) -> Pull:
-        if request.memo.get("tip") == choice.tip and "topics" in request.memo:
-            return Pull(dict(request.memo))
+        if request.memo == {"tip": choice.tip}:
+            return Pull(dict(request.memo), request.facts)
         read = self._source.read
         files = objects.bus_files(read, choice.tip)
         topics: dict[str, str] = {}
-        pull = Pull({"tip": choice.tip, "topics": topics}, removed_lanes(request.lanes, files))
+        pull = Pull({"tip": choice.tip}, BusFacts(topics), removed_lanes(request.lanes, files))
         budget = request.budget
         for number, (path, sha) in enumerate(files.items()):
             known = request.lanes.get(path)

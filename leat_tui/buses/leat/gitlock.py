@@ -12,8 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from leat_tui.disk import try_flock
 from leat_tui.errors import Contended
+from leat_tui.system.files import set_mode
+from leat_tui.system.locks import try_flock
 
 _PREFIX = "leat-tui-lock-"
 
@@ -44,7 +45,7 @@ def git_lock(git_dir: Path, target: Path, mode: int, planned: bytes = b"") -> It
         try:
             if not try_flock(file.fileno()):
                 raise Contended("another leat-tui is clearing old locks")
-            os.fchmod(file.fileno(), mode)
+            set_mode(file, mode)
             if planned:
                 _write(file, planned)
             _take(proof, lock)

@@ -16,6 +16,7 @@ from leat_tui.buses.address import without_login
 from leat_tui.buses.leat.programs import quiet_environment
 from leat_tui.buses.web import network_cause
 from leat_tui.errors import NoAccess, Refused, Unreachable
+from leat_tui.system import processes
 
 
 class _Pool:
@@ -109,20 +110,18 @@ class HttpLogin:
     def _helper(self, action: str, fields: dict[str, str]) -> dict[str, str]:
         if shutil.which("git"):
             with suppress(subprocess.TimeoutExpired):
-                done = subprocess.run(
+                asked = "".join(f"{name}={value}\n" for name, value in fields.items() if value) + "\n"
+                done = processes.run(
                     ["git", "credential", action],
-                    input="".join(f"{name}={value}\n" for name, value in fields.items() if value) + "\n",
+                    self._timeout,
+                    asked.encode("utf-8", "replace"),
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    encoding="utf-8",
-                    errors="replace",
                     cwd=self._clone or "/",
                     env=quiet_environment() | {"SSH_ASKPASS": ""},
-                    start_new_session=True,
-                    timeout=self._timeout,
-                    check=False,
                 )
-                return dict(line.split("=", 1) for line in done.stdout.split("\n") if "=" in line)
+                lines = done.stdout.decode("utf-8", "replace").split("\n")
+                return dict(line.split("=", 1) for line in lines if "=" in line)
         return {}
 
     def close(self) -> None:

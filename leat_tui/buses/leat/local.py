@@ -17,8 +17,8 @@ from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.source import HEADS, GitSource, Heads
 from leat_tui.buses.protocol import BusContext, Progress
-from leat_tui.disk import write_atomically
 from leat_tui.errors import Contended, NoAccess, Unreachable, cause
+from leat_tui.system.files import write_atomically
 
 _PUSH_HOOKS = ("pre-receive", "update", "proc-receive", "reference-transaction", "post-receive", "post-update")
 _PUSH_RULES = (b"hiderefs", b"maxinputsize", b"updateserverinfo", b"procreceiverefs")

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from leat_tui.buses.leat.objects import TYPE_NAMES, entries, new_object, root_of
-from leat_tui.disk import private_folder, write_atomically
 from leat_tui.errors import Unreachable
+from leat_tui.system.files import private_folder, write_atomically
 
 _SUBMODULE = 0o160000
 

@@ -11,6 +11,7 @@ from dulwich.objects import Commit, ObjectID, parse_tree
 
 from leat_tui.buses.lanefile import count_lines, objects_mentioning
 from leat_tui.buses.leat import wire
+from leat_tui.buses.protocol import Journal
 from leat_tui.errors import NoAccess
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import encode_line, integer
@@ -106,6 +107,13 @@ def already_landed(lane: bytes, posts: Sequence[Outgoing]) -> dict[int, int | No
         for fields in objects_mentioning(lane, wire.record_id(post.draft))
         if fields.get("id") == wire.record_id(post.draft)
     }
+
+
+def settle_by_lane(lane: bytes, post: Outgoing, journal: Journal) -> None:
+    if present := already_landed(lane, [post]):
+        journal.landed(post, wire.record_id(post.draft), present[post.number])
+    else:
+        journal.release([post._replace(claim=None)])
 
 
 class Addition(NamedTuple):

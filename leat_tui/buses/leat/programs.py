@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from dulwich.client import TraditionalGitClient
 from dulwich.protocol import Protocol
 
 from leat_tui.errors import NoAccess
+from leat_tui.system import processes
 
 Connection = tuple[Protocol, Callable[[], bool], IO[bytes] | None]
 # These would point git at the repository that we happen to be run from.
@@ -36,12 +36,11 @@ class _Program:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the connection
         self._last_words: list[bytes] = []
         with theirs:
-            self._process = subprocess.Popen(
+            self._process = processes.start(
                 argv,
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=self._errors,
-                start_new_session=True,
                 env=quiet_environment() | {"GIT_PROTOCOL": f"version={protocol}", "LC_MESSAGES": "C"},
             )
         self._reader = self._socket.makefile("rb")
@@ -72,12 +71,7 @@ class _Program:
         self._reader.close()
         self._socket.close()
         # Asked before it is killed, so that git removes its lock files.
-        for stop in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-                break
-            os.killpg(self._process.pid, stop)
-        self._process.wait()
+        processes.stop(self._process, 1)
         self._errors.seek(0)
         self._last_words = self._errors.readlines(65536)
         self._errors.close()
@@ -115,7 +109,7 @@ class SshGit(ProgramClient):
             raise NoAccess(f"{host!r} is not a host name")
         if command == "ssh" and not shutil.which("ssh"):
             raise NoAccess("this bus is reached by ssh, which is not installed")
-        self._start = ["/bin/sh", "-c", f'{command} "$@"', "ssh"]
+        self._start = processes.through_shell(command)
         self._target = [*(["-p", str(port)] if port else []), host]
         self._options: list[str] = []
         if os.path.basename(command.split()[0].strip("'\"")) == "ssh":

@@ -22,8 +22,9 @@ from leat_tui.buses.leat.push import probe_push, push_commit
 from leat_tui.buses.leat.source import HEADS, GitSource, Heads
 from leat_tui.buses.leat.transport import Transport
 from leat_tui.buses.protocol import BusContext, Progress, quiet
-from leat_tui.disk import locked, private_folder
 from leat_tui.errors import Contended, NoAccess, Unreachable
+from leat_tui.system.files import private_folder
+from leat_tui.system.locks import locked, locked_for_network
 
 _BAD_DATA = (ApplyDeltaError, AssertionError, ChecksumMismatch, FileFormatException, zlib.error)
 
@@ -54,7 +55,7 @@ class RemoteSource(GitSource):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        with locked(self._cache / "mirror.lock", 30, "fetching this bus"):
+        with locked_for_network(self._cache / "mirror.lock", 30, "fetching this bus"):
             yield
 
     def heads(self) -> Heads:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -19,6 +18,7 @@ from leat_tui.buses.leat.programs import LocalGit, SshGit, ssh_command
 from leat_tui.buses.protocol import BusContext
 from leat_tui.buses.web import network_cause
 from leat_tui.errors import NoAccess, Unreachable
+from leat_tui.system.files import socket_folder
 
 Result = TypeVar("Result")
 
@@ -79,8 +79,7 @@ class Transport:
             with suppress(KeyError):
                 configured = os.fsdecode(self._config.get((b"core",), b"sshCommand"))
             if self._context.live and not self._sockets:
-                # Not in our cache folder: a socket's path must stay under about 100 bytes.
-                sockets = self._sockets = tempfile.mkdtemp(prefix="leat-", dir="/tmp")
+                sockets = self._sockets = socket_folder()
             timeout = self._context.config.timeout
             self._ssh[target, port] = SshGit(target, port, ssh_command(configured), timeout, sockets)
         return self._ssh[target, port]

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Dialect
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
@@ -103,7 +104,7 @@ def _chat_body(draft: Draft, ts: str) -> dict[str, Any]:
         "timestamp": ts,
         "priority": draft.priority,
         "content": draft.text,
-        "payload": None,
+        "payload": draft.payload,
         "thread_id": draft.tag or None,
         "reply_to": draft.reply_to or None,
         "ttl": draft.ttl or None,
@@ -117,7 +118,7 @@ def subject(draft: Draft) -> str:
     return f"{draft.type} {record_id(draft)} from {draft.sender} {where}"
 
 
-def _check(draft: Draft) -> None:
+def _check(draft: Draft) -> Draft:
     fields = envelope(draft, 10**12)
     if too_deep(fields):
         raise LeatError(f"the body is {TOO_DEEP}")
@@ -127,8 +128,12 @@ def _check(draft: Draft) -> None:
         raise UsageError(f"the body is not JSON: {error}") from None
     if len(line) > MAX_RECORD_BYTES:
         raise LeatError(f"the message is {TOO_LARGE}")
+    return draft
 
 
-LEAT = Dialect(
-    "a leat bus", frozenset({"channels", "state", "priority", "expiry", "reply field", "history"}), owner, parse, _check
-)
+def _written(draft: Draft, seq: int) -> Record:
+    return parse(lane_path(draft.sender, draft.chan), draft.sender, envelope(draft, seq))
+
+
+_FEATURES = {Feature.CHANNELS, Feature.STATE, Feature.PRIORITY, Feature.EXPIRY, Feature.REPLY_FIELD, Feature.HISTORY}
+LEAT = Dialect("a leat bus", frozenset(_FEATURES), owner, lane_path, parse, _check, _written)

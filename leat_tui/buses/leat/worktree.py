@@ -11,17 +11,20 @@ from pathlib import Path
 from dulwich.index import Index, IndexChecksumWriter, IndexEntry, write_index_dict
 from dulwich.objects import ObjectID
 
-from leat_tui.buses.lanefile import append_lines, pull_files
+from leat_tui.buses.lanefile import pull_files
 from leat_tui.buses.leat import objects, wire
+from leat_tui.buses.leat.gitbus import GitBus
 from leat_tui.buses.leat.gitlock import git_lock
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
-from leat_tui.buses.protocol import Bus, BusContext, Journal, Progress, Pull, Request
+from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model.draft import Outgoing
+from leat_tui.system import processes
+from leat_tui.system.files import append_lines
 
 
-class WorktreeBus(Bus):
+class WorktreeBus(GitBus):
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._root = Path(context.address.location)
@@ -41,7 +44,7 @@ class WorktreeBus(Bus):
             for path in files
             if (match := wire.TOPIC.fullmatch(path))
         }
-        pull = Pull({"topics": topics})
+        pull = Pull({}, BusFacts(topics))
         pull_files(pull, self._root, {path: files[path] for path in files if wire.owner(path)}, request)
         return pull
 
@@ -127,6 +130,10 @@ class WorktreeBus(Bus):
             with suppress(Refused):
                 self._run_hook("post-commit", [], {})
 
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        self._files()
+        objects.settle_by_lane(self._read(wire.lane_path(post.draft.sender, post.draft.chan)), post, journal)
+
     def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Outgoing]) -> None:
         """Only our lanes go in, whatever else is staged."""
         git = self._git
@@ -174,16 +181,14 @@ class WorktreeBus(Bus):
         if not (hook := self._git.hook(name)):
             return
         try:
-            done = subprocess.run(
+            environment = {**os.environ, **variables}
+            done = processes.run(
                 [hook, *arguments],
+                60,
                 cwd=self._root,
-                env={**os.environ, **variables},
-                stdin=subprocess.DEVNULL,
+                env=environment,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
-                timeout=60,
-                check=False,
             )
         except subprocess.TimeoutExpired:
             raise Refused(f"the {name} hook gave no answer in 60 s") from None

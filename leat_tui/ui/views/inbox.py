@@ -49,7 +49,7 @@ class InboxPage(TimelinePage):
         context = super().context(item)._replace(remarks=((waiting, "warning"),))
         if context.parent:
             return context
-        earlier = "r.conversation = ? AND r.n < ? AND r.type IS NULL ORDER BY r.n DESC LIMIT 1"
+        earlier = "r.conversation = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1"
         number = index.conversation_id(conversation_of(entry.record))
         before = next(iter(index.entries(earlier, number, entry.n, hint="INDEXED BY by_conversation")), None)
         if before and entry.at - before.at < _RECENT:

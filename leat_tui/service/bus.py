@@ -1,0 +1,37 @@
+"""One open bus."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from leat_tui.service.events import Events
+from leat_tui.service.history import History
+from leat_tui.service.inbox import InboxService
+from leat_tui.service.reading import Reading
+from leat_tui.service.sending import Sending
+from leat_tui.service.syncing import Syncing
+from leat_tui.service.unsent import Unsent
+from leat_tui.sync.session import Session
+
+if TYPE_CHECKING:
+    from leat_tui.service.team import Team
+
+
+class BusService:
+    """All that a user can do on a bus, by subject. A call may wait for the disk, so a screen makes it on a worker."""
+
+    def __init__(self, session: Session, events: Events) -> None:
+        # Front ends read names, features and the index from this, and change nothing through it.
+        self.store = session
+        self.key = session.key
+        self.syncing = Syncing(session, events)
+        self.reading = Reading(session, self.syncing)
+        self.inbox = InboxService(session, self.syncing, self.reading)
+        self.sending = Sending(session, self.syncing, self.reading, self.inbox)
+        self.unsent = Unsent(session, self.syncing)
+        self.history = History(session)
+
+    @cached_property
+    def team(self) -> "Team":
+        from leat_tui.service.team import Team  # Late, since a launch doesn't need it.
+
+        return Team(self.store, self.inbox, self.unsent)

@@ -1,0 +1,87 @@
+"""The checks behind `doctor`."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from leat_tui.buses.protocol import Progress
+from leat_tui.desk.identity import clashes
+from leat_tui.errors import LeatError
+from leat_tui.service.bus import BusService
+from leat_tui.settings.keymap import build_keymap
+from leat_tui.settings.themes import load_themes
+from leat_tui.sync.locate import Setup
+from leat_tui.sync.session import file_errors
+from leat_tui.system import log
+
+
+class Finding(NamedTuple):
+    check: str
+    # ok, warn or FAIL.
+    level: str
+    text: str
+
+
+def checked(topic: str, examine: Callable[[], tuple[str, list[str]]]) -> list[Finding]:
+    """`examine` returns what it found and any cautions, or raises."""
+    try:
+        with file_errors():
+            found, cautions = examine()
+    except LeatError as error:
+        return [Finding(topic, "FAIL", str(error))]
+    return [Finding(topic, "ok", found), *(Finding(topic, "warn", caution) for caution in cautions)]
+
+
+def check_settings() -> list[Finding]:
+    def examine() -> tuple[str, list[str]]:
+        setup = Setup()
+        problems = [*build_keymap(setup.config.keys, setup.home)[1], *load_themes(setup.home)[1]]
+        return str(setup.home.config / "config.toml"), problems
+
+    return checked("settings", examine)
+
+
+def check_log(setup: Setup) -> Finding:
+    path = log.path_in(setup.home.state)
+    return Finding("log", "ok", f"{path}" if path.exists() else f"{path}, with nothing in it yet")
+
+
+def check_bus(bus: BusService, progress: Progress) -> Iterator[Finding]:
+    store = bus.store
+    yield Finding("bus", "ok", f"{store.address.label} is {store.dialect.title}")
+    yield from (reading := checked("reading", partial(_reading, bus, progress)))
+    if reading[0].level == "ok":
+        yield from checked("writing", lambda: (store.bus.check_writable(), []))
+    yield from checked("name", partial(_name, bus))
+    yield from checked("stores", partial(_stores, bus))
+
+
+def _reading(bus: BusService, progress: Progress) -> tuple[str, list[str]]:
+    index = bus.store.index
+    index.discard_if_damaged()
+    bus.syncing.pull(progress)
+    progress("")
+    cautions = [
+        f"{n} lines skipped as {kind}: see `leat-tui log --skipped`" for kind, n in index.problem_counts().items()
+    ]
+    cautions += [f"{n} comments ignored: {reason}" for reason, n in index.facts.ignored.items()]
+    cautions += filter(None, [index.facts.warning])
+    streams = index.streams()
+    return f"{sum(one.records for one in streams):,} records in {len({one.lane for one in streams})} lanes", cautions
+
+
+def _name(bus: BusService) -> tuple[str, list[str]]:
+    store = bus.store
+    cautions = [f"{clash.warning}. Choose another with --as" for clash in clashes(store)]
+    return ", ".join(store.names), cautions + store.bus.cautions(store.names)
+
+
+def _stores(bus: BusService) -> tuple[str, list[str]]:
+    state = bus.store.state.folder
+    cautions = [
+        f"{len(found)} messages are {status}: run `leat-tui {remedy}`"
+        for status, remedy in (("queued", "sync"), ("refused", "outbox"), ("vanished", "outbox"))
+        if (found := bus.unsent.messages(status))
+    ]
+    cautions += [f"a damaged state file was set aside: {path}" for path in state.glob("*.damaged-*[0-9]")]
+    return f"state in {state}, cache in {bus.store.cache}", cautions

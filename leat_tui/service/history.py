@@ -1,0 +1,85 @@
+"""Looking things up. Nothing here moves a cursor. A list of numbers names records for `entries`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from leat_tui.buses.features import Feature
+from leat_tui.buses.protocol import History as CommitHistory
+from leat_tui.buses.protocol import Progress
+from leat_tui.desk.search import search
+from leat_tui.desk.threads import linked, require_record, thread
+from leat_tui.model.names import check_name
+from leat_tui.model.query import Query
+from leat_tui.model.record import Record, as_json
+from leat_tui.store.index import Entry
+from leat_tui.store.queries import slots
+from leat_tui.store.queries.search import Exactly, having, oldest_first
+from leat_tui.sync.child import Child
+from leat_tui.sync.session import Session
+
+
+class History:
+    def __init__(self, session: Session) -> None:
+        self._session, self._index = session, session.index
+
+    def entries(self, numbers: Sequence[int]) -> Iterator[Entry]:
+        return (linked(self._session, entry) for entry in self._index.each(numbers))
+
+    def find(self, record_id: str) -> Entry:
+        return require_record(self._session, record_id)
+
+    def received(self, entry: Entry) -> bool | None:
+        """None where the bus doesn't tell."""
+        return self._index.received(entry.record) if self._session.dialect.can(Feature.RECEIPTS) else None
+
+    def as_json(self, entry: Entry) -> dict[str, Any]:
+        received = self.received(entry)
+        return as_json(entry.record) | ({} if received is None else {"received": received})
+
+    def channel(self, typed: str | None) -> str:
+        """The bare name of a channel that the user may have named."""
+        if typed is None:
+            return ""
+        self._session.dialect.require(Feature.CHANNELS)
+        return check_name(typed.removeprefix("#"), "channel")
+
+    def log(self, fields: Exactly, limit: int | None = None) -> list[int]:
+        return oldest_first(self._index, having(self._index, fields))[-(limit or 0) :]
+
+    def search(self, query: Query, conversation: str | None = None, in_thread_of: str | None = None) -> list[int]:
+        found = search(self._session, query, conversation)
+        if in_thread_of is not None:
+            found = sorted(set(found) & set(thread(self._session, self.find(in_thread_of))))
+        return oldest_first(self._index, found)
+
+    def collect(self, kind: str = "", chan: str = "") -> list[int]:
+        return slots.collect(self._index, kind, chan)
+
+    def attachment_in(self, record: Record) -> str:
+        """The path that a message points to, on a bus that has attachments."""
+        has_them = self._session.dialect.can(Feature.ATTACHMENTS)
+        return self._session.kind.attachments().pointer_in(record.text) if has_them else ""
+
+    def read_attachment(self, pointer: str) -> tuple[Path, str]:
+        return self._session.kind.attachments().read_attachment(Path(self._session.address.location), pointer)
+
+    def audit(self, progress: Progress) -> list[dict[str, Any]]:
+        return self._commits().audit(progress)
+
+    def lane_history(self, author: str, chan: str, progress: Progress) -> list[tuple[Record, dict[str, Any]]]:
+        """Each record that the lane ever held, and its JSON with the commit that brought it."""
+        commits, dialect = self._commits(), self._session.dialect
+        lane = dialect.lane(check_name(author), chan)
+        return [(dialect.parse(lane, author, row), row) for row in commits.lane_history(lane, progress)]
+
+    def in_child(self, job: str, lane: str = "") -> Child:
+        """`audit` or `history` in a process of its own, for a caller that has a screen to keep moving."""
+        self._session.dialect.require(Feature.HISTORY)
+        return Child(self._session, job, lane)
+
+    def _commits(self) -> CommitHistory:
+        self._session.dialect.require(Feature.HISTORY)
+        bus = self._session.bus
+        assert isinstance(bus, CommitHistory)
+        return bus

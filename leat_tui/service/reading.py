@@ -1,0 +1,115 @@
+"""Receiving mail, and marking what has been read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from leat_tui.buses.features import Feature
+from leat_tui.desk import reading as cursors
+from leat_tui.desk.identity import Clash, clashes
+from leat_tui.desk.unread import addressed_to, first_unread, in_delivery_order, undelivered_in
+from leat_tui.errors import LeatError
+from leat_tui.model.names import check_name
+from leat_tui.model.record import conversation_of
+from leat_tui.service.syncing import Syncing
+from leat_tui.store.index import Entry
+from leat_tui.store.queries import streams
+from leat_tui.sync.session import Session
+from leat_tui.system.locks import locked
+
+
+class Delivery:
+    """The mail that waits for one name: its DMs and subscribed channels, of every type."""
+
+    def __init__(self, session: Session, name: str, sender: str) -> None:
+        self._session = session
+        self._waiting = [
+            (one, streams.holes(session.index, one.stream.lane), undelivered_in(session, one))
+            for one in addressed_to(session, name, sender)
+        ]
+        # What counts as handed over. Narrow it to leave the rest for next time.
+        self.numbers = in_delivery_order(session, [(one.stream, mails) for one, _, mails in self._waiting])
+
+    def entries(self) -> Iterator[Entry]:
+        return self._session.index.each(self.numbers)
+
+    def moves(self) -> Iterator[cursors.Move]:
+        handed = set(self.numbers)
+        for one, holes, mails in self._waiting:
+            if taken := {mail.mark for mail in mails if mail.n in handed}:
+                yield cursors.Move(one, max(taken), holes, taken, {mail.mark for mail in mails} - taken)
+
+
+class Reading:
+    def __init__(self, session: Session, syncing: Syncing) -> None:
+        self._session, self._syncing = session, syncing
+        # The user has been warned that an agent has one of their names, and wants it all the same.
+        self.keeps_name = False
+
+    def arrive(self) -> None:
+        """Show the bus that my names are reading, and warn if an agent seems to have one of them."""
+        for clash in clashes(self._session):
+            self._syncing.notice(clash.warning)
+        for name in self._session.names:
+            self._session.bus.announce(name)
+
+    def peek(self, name: str, sender: str = "") -> list[int]:
+        return Delivery(self._session, name, sender).numbers
+
+    @contextmanager
+    def receive(self, name: str, sender: str = "", *, receipts: bool = True) -> Iterator[Delivery]:
+        """Cursors move only if the block ends well, so a crash repeats and never loses."""
+        with locked(self._session.state.folder / f"read-{name}.lock", 60, f"reading as {name}"):
+            yield (delivery := Delivery(self._session, name, sender))
+            cursors.advance(self._session, delivery.moves(), on_screen=False, receipts=receipts)
+        if self._session.dialect.can(Feature.MONITOR_FROM_NEWEST):
+            self._session.state.set(f"has read {self._session.name}", True)
+
+    def skip_first_backlog(self) -> bool:
+        """Where a name's first `monitor` starts at the newest record, move it there. True if it was moved."""
+        session = self._session
+        if not session.dialect.can(Feature.MONITOR_FROM_NEWEST) or session.state.get(f"has read {session.name}"):
+            return False
+        if is_first := not session.cursors.of(session.names):
+            for name in session.names:
+                with self.receive(name, receipts=False):
+                    pass
+        return is_first
+
+    def subscribe(self, chan: str, wanted: bool = True) -> str:
+        """Returns the channel's bare name."""
+        self._session.dialect.require(Feature.CHANNELS)
+        chan = check_name(chan.removeprefix("#"), "channel")
+        self._session.state.subscribe(self._session.name, chan, wanted)
+        return chan
+
+    def read_through(self, conversation: str, n: int) -> None:
+        """The user has had this conversation on screen as far as record `n`."""
+        cursors.read_through(self._session, conversation, n)
+        self._syncing.changed()
+
+    def mark_read(self, conversation: str | None = None, sender: str = "") -> None:
+        """A conversation, or all that one author wrote."""
+        cursors.mark_read(self._session, conversation, sender)
+        self._syncing.changed()
+
+    def mark_all_read(self) -> None:
+        if live := [clash for clash in self.clashes() if clash.live]:
+            raise LeatError(live[0].warning)
+        self.mark_read()
+
+    def mark_unread(self, conversation: str, n: int) -> None:
+        cursors.mark_unread(self._session, conversation, n)
+        self._syncing.changed()
+
+    def mark_dealt_with(self, entry: Entry) -> None:
+        """What was answered or done has been read, unless marking it would also mark something earlier."""
+        session, conversation = self._session, conversation_of(entry.record)
+        if self.clashes() or first_unread(session, conversation) != entry.n:
+            return
+        waiting = addressed_to(session, session.name_in(conversation), conversation=conversation)
+        if not any(mail.n < entry.n and not mail.is_ack for one in waiting for mail in undelivered_in(session, one)):
+            self.read_through(conversation, entry.n)
+
+    def clashes(self) -> list[Clash]:
+        """The names of mine that an agent seems to have, and whose mail I must not take unasked."""
+        return [] if self.keeps_name else clashes(self._session)

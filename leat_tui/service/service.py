@@ -1,0 +1,121 @@
+"""The service that every front end stands on: one home's settings, its open buses, and their events."""
+
+import time
+from collections.abc import Callable
+from typing import Self
+
+from leat_tui.buses.protocol import Progress, quiet
+from leat_tui.errors import BusError, LeatError
+from leat_tui.service.alerts import Alerts
+from leat_tui.service.bus import BusService
+from leat_tui.service.events import Changed, Event, Events, Notice
+from leat_tui.service.surveys import Surveys
+from leat_tui.sync.locate import Setup, Target
+from leat_tui.sync.session import Session
+
+__all__ = ["Service", "Target"]
+
+
+class Service:
+    def __init__(self, setup: Setup | None = None, listener: Callable[[Event], object] | None = None) -> None:
+        # Finds buses by name, and keeps the saved ones.
+        self.setup = setup or Setup()
+        self.config, self.home, self.remembered = self.setup.config, self.setup.home, self.setup.remembered
+        self.events = Events()
+        if listener:
+            self.events.subscribe(listener)
+        self.buses: dict[str, BusService] = {}
+        self.alerts = Alerts(self.setup, self.events)
+        self._surveys: Surveys | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def busy(self) -> bool:
+        """A change has been made that no `Surveyed` event shows yet."""
+        return bool(self._surveys and self._surveys.busy)
+
+    def pass_on_notices(self) -> None:
+        self.events.emit_notices(self.setup.notices)
+        for bus in self.buses.values():
+            bus.syncing.pass_on_notices()
+
+    def open(self, target: Target, *, live: bool = False) -> BusService:
+        """`live` says that the bus will be watched for a long time."""
+        if target.address.key in self.buses:
+            raise LeatError(f"{target.address.label} is already open")
+        bus = self.buses[target.address.key] = BusService(Session(self.setup, target, live=live), self.events)
+        if self._surveys:
+            self._watch(bus)
+        return bus
+
+    def create_bus(self, where: str, kind: str = "leat", names: tuple[str, ...] = (), branch: str = "") -> Target:
+        from leat_tui.sync.create import create_bus
+
+        return create_bus(self.setup, where, kind, names, branch)
+
+    def close_bus(self, key: str) -> None:
+        bus = self.buses.pop(key)
+        bus.syncing.stop() if bus.syncing.is_running else bus.store.close()
+
+    def refresh(self, progress: Progress = quiet, *, thorough: bool = False) -> list[BusService]:
+        """Refresh all buses at once, and return those that can be read. Among several, a broken one hides no other."""
+        buses = list(self.buses.values())
+        if len(buses) == 1:
+            buses[0].syncing.refresh(progress, thorough=thorough)
+            return buses
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(8) as pool:
+            jobs = [pool.submit(bus.syncing.refresh, thorough=thorough) for bus in buses]
+        usable = []
+        for bus, job in zip(buses, jobs, strict=True):
+            try:
+                job.result()
+                usable.append(bus)
+            except BusError as error:
+                self.events.emit(Notice(f"{bus.store.title} is left out: {error}"))
+        return usable
+
+    def watch(self) -> None:
+        """From now on, keep every open bus in step, and emit `Changed`, `Surveyed` and `Alerted`."""
+        if not self._surveys:
+            self._surveys = Surveys(self.buses, self.events, self.remembered, self.alerts)
+            self._surveys.start()
+            self.pass_on_notices()
+            for bus in list(self.buses.values()):
+                self._watch(bus)
+
+    def _watch(self, bus: BusService) -> None:
+        bus.syncing.start()
+        self.events.emit(Changed(bus.key))
+
+    def remember_as_last(self) -> None:
+        """Make the open buses the default for later commands."""
+        targets = [bus.store.target for bus in self.buses.values()]
+        if targets and all(map(self.setup.has_reached, targets)):
+            self.setup.remember_last(targets)
+
+    def remember_as_window(self, *, closing: bool = False) -> bool:
+        """Have bare `leat-tui` and `status` follow the open buses and names. False until one has been reached."""
+        targets = [bus.store.target for bus in list(self.buses.values())]
+        if reached := any(map(self.setup.has_reached, targets)):
+            self.setup.remember_window(targets)
+            if closing or not self.remembered["last"]:
+                self.setup.remember_last(targets)
+        return reached
+
+    def close(self) -> None:
+        self.pass_on_notices()
+        if self._surveys:
+            self._surveys.stop()
+        for bus in self.buses.values():
+            bus.syncing.stop()
+        deadline = time.monotonic() + 0.2
+        for bus in self.buses.values():
+            # A worker closes its own bus.
+            bus.syncing.stop(max(0, deadline - time.monotonic())) if bus.syncing.is_running else bus.store.close()

@@ -1,0 +1,96 @@
+"""The thread that keeps each bus's counts and inbox fresh, and notices what deserves an alert."""
+
+import threading
+import time
+from collections.abc import Mapping
+
+from leat_tui.desk.alerts import AlertDetector
+from leat_tui.desk.survey import Surveyor
+from leat_tui.errors import LeatError
+from leat_tui.model import clock
+from leat_tui.service.alerts import Alerts
+from leat_tui.service.bus import BusService
+from leat_tui.service.events import Changed, Event, Events, Notice, Surveyed
+from leat_tui.settings.remembered import Remembered
+from leat_tui.system import log
+
+# Under heavy traffic the counts follow this often, or less when they are slow to take.
+GAP = 0.3
+
+
+class Surveys:
+    def __init__(self, buses: Mapping[str, BusService], events: Events, remembered: Remembered, alerts: Alerts) -> None:
+        self._buses, self._events, self._remembered, self._alerts = buses, events, remembered, alerts
+        self._tools: dict[BusService, tuple[Surveyor, AlertDetector]] = {}
+        self._stale: set[str] = set()
+        # When each bus's next snoozed item comes back.
+        self._wakings: dict[str, float] = {}
+        self._change = threading.Condition()
+        self._stopped, self._surveying = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="survey", daemon=True)
+        events.subscribe(self._on_event)
+
+    @property
+    def busy(self) -> bool:
+        with self._change:
+            return self._surveying or bool(self._stale)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with self._change:
+            self._change.notify()
+
+    def _tools_for(self, bus: BusService) -> tuple[Surveyor, AlertDetector]:
+        with self._change:
+            if bus not in self._tools:
+                self._tools = {one: tools for one, tools in self._tools.items() if self._buses.get(one.key) is one}
+                self._tools[bus] = Surveyor(bus.store, bus.inbox.rules), AlertDetector(bus.store)
+            return self._tools[bus]
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Changed) and (bus := self._buses.get(event.bus)):
+            if bus.syncing.status.synced:
+                self._tools_for(bus)[1].begin()
+            with self._change:
+                self._stale.add(event.bus)
+                self._change.notify()
+
+    def _next(self) -> set[str]:
+        with self._change:
+            self._surveying = False
+            while not (self._stale or self._stopped.is_set()):
+                soonest = min(self._wakings.values(), default=None)
+                self._change.wait(soonest and min(clock.MINUTE, max(0.05, soonest - clock.now())))
+                self._stale |= {key for key, at in self._wakings.items() if at <= clock.now()}
+            return self._stale
+
+    def _run(self) -> None:
+        rested_at = 0.0
+        while self._next() and not self._stopped.wait(max(0, rested_at - time.monotonic())):
+            with self._change:
+                keys, self._stale, self._surveying = self._stale, set(), True
+            began = time.thread_time()
+            for key in keys:
+                self._wakings.pop(key, None)
+                try:
+                    if bus := self._buses.get(key):
+                        self._survey(bus)
+                except (LeatError, OSError) as error:
+                    self._events.emit(Notice(str(error)))
+                except Exception as error:  # The thread must outlive a bug.
+                    self._events.emit(Notice(log.failure("counting what is unread", error)))
+            rested_at = time.monotonic() + GAP * min(10, max(1, 10 * (time.thread_time() - began)))
+
+    def _survey(self, bus: BusService) -> None:
+        surveyor, detector = self._tools_for(bus)
+        up_to = bus.store.index.last_n
+        survey = surveyor.take()
+        if survey.waking:
+            self._wakings[bus.key] = survey.waking
+        self._events.emit(Surveyed(bus.key, survey))
+        saved = dict(self._remembered["searches"])
+        searches = {title: str(one.get("query")) for title, one in saved.items() if one.get("alert")}
+        self._alerts.add(detector.look(survey, up_to, searches, set(self._remembered["muted"])))

@@ -1,0 +1,37 @@
+"""The team at a glance: the board, the digest and the counts."""
+
+from leat_tui.desk import board, digest
+from leat_tui.desk.unread import UnreadCounter
+from leat_tui.model import clock
+from leat_tui.model.record import URGENT
+from leat_tui.service.inbox import InboxService
+from leat_tui.service.unsent import Unsent
+from leat_tui.sync.session import Session
+
+
+class Team:
+    def __init__(self, session: Session, inbox: InboxService, unsent: Unsent) -> None:
+        self._session, self._inbox, self._unsent = session, inbox, unsent
+
+    def agents(self) -> list[board.Agent]:
+        return board.agents(self._session)
+
+    def digest(self, since: float | None) -> tuple[float, list[digest.Fact]]:
+        """When the period starts, and its facts. By default it starts at the user's last look, or a day ago."""
+        since = (self.last_look() or clock.now() - clock.DAY) if since is None else since
+        return since, digest.digest(self._session, since)
+
+    def counts(self) -> dict[str, int]:
+        items = self._inbox.items()
+        return {
+            "inbox": len(items),
+            "urgent": sum(item.priority == URGENT for item in items),
+            "unread": sum(UnreadCounter(self._session).count().values()),
+            "unsent": len(self._unsent.messages()),
+        }
+
+    def last_look(self) -> float | None:
+        return digest.last_look(self._session)
+
+    def note_look(self) -> None:
+        digest.note_look(self._session)

@@ -1,0 +1,49 @@
+"""Everything that is stored for one bus, and the names that I use there."""
+
+from typing import Self
+
+from leat_tui.buses.address import Address
+from leat_tui.buses.registry import KINDS
+from leat_tui.model.names import members
+from leat_tui.settings.config import Config
+from leat_tui.settings.home import Home
+from leat_tui.store.cursors import Cursors
+from leat_tui.store.index import Index
+from leat_tui.store.outbox import Outbox
+from leat_tui.store.setaside import SetAside
+from leat_tui.store.state import State
+
+
+class BusStore:
+    """Any thread may use it. It never reaches the bus."""
+
+    def __init__(
+        self, home: Home, config: Config, address: Address, names: tuple[str, ...], title: str, live: bool
+    ) -> None:
+        self.config, self.address, self.names, self.title = config, address, names, title
+        self.kind = KINDS[address.kind]
+        self.key, self.dialect = address.key, self.kind.dialect
+        self.cache = home.cache / self.key
+        self.state = State(home.state / self.key, skip_ledger_check=live)
+        self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
+        self.outbox, self.cursors, self.set_aside = Outbox(self.state), Cursors(self.state), SetAside(self.state)
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    def name_in(self, conversation: str) -> str:
+        """The name under which I read and write there."""
+        ends = members(conversation)
+        return next((name for name in self.names if name in ends), self.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the calling thread's connections."""
+        self.index.close()
+        self.state.close()

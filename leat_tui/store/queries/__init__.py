@@ -1,0 +1,1 @@
+"""Named queries over the index, a module for each subject. They only read."""

@@ -1,0 +1,35 @@
+"""Who wrote, how much and when."""
+
+from typing import NamedTuple
+
+from leat_tui.store.index import Index
+
+
+class Author(NamedTuple):
+    name: str
+    records: int
+    last_n: int
+    last_at: float
+
+
+def authors(index: Index) -> list[Author]:
+    sql = "SELECT sender, sum(records), max(last_n), max(last_at) FROM streams WHERE records GROUP BY 1"
+    return list(map(Author._make, index.rows(sql)))
+
+
+def first_record(index: Index, sender: str) -> tuple[int, float]:
+    """Its n and its time."""
+    return index.rows("SELECT n, at FROM records WHERE sender = ? ORDER BY n LIMIT 1", sender)[0]
+
+
+def newest_ids(index: Index, sender: str, limit: int) -> list[tuple[str, float]]:
+    return index.rows("SELECT id, at FROM records WHERE sender = ? ORDER BY n DESC LIMIT ?", sender, limit)
+
+
+def count_between(index: Index, sender: str, low: int, high: int) -> int:
+    sql = "SELECT count(*) FROM records INDEXED BY by_sender WHERE sender = ? AND n >= ? AND n < ?"
+    return index.value(sql, sender, low, high) or 0
+
+
+def messages_by_stream(index: Index, from_n: int) -> list[tuple[int, int]]:
+    return index.rows("SELECT stream, count(*) FROM records NOT INDEXED WHERE n >= ? AND chat GROUP BY 1", from_n)

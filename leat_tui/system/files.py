@@ -1,0 +1,63 @@
+"""Private folders, and writes that leave a file whole."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
+
+
+def private_folder(path: Path) -> Path:
+    """Make `path` and any missing parent, readable by their owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part."""
+    # git's own prefix, so that `git gc` sweeps up one that a crash leaves among its objects.
+    handle, scratch = tempfile.mkstemp(dir=path.parent, prefix="tmp_obj_")
+    try:
+        with open(handle, "wb") as file:
+            os.fchmod(handle, mode)
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(handle)
+        os.replace(scratch, path)
+    except BaseException:
+        os.unlink(scratch)
+        raise
+
+
+def append_lines(path: Path, lines: bytes) -> None:
+    """Append durably, on a line of their own. A full disk leaves the file as it was."""
+    handle = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    try:
+        size = os.fstat(handle).st_size
+        if size and os.pread(handle, 1, size - 1) != b"\n":
+            lines = b"\n" + lines
+        try:
+            while lines:
+                lines = lines[os.write(handle, lines) :]
+        except OSError:
+            os.ftruncate(handle, size)
+            raise
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def open_untrusted(path: Path) -> BinaryIO:
+    """Open for reading without following a link, and without waiting if the file is a pipe."""
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK))
+
+
+def set_mode(file: BinaryIO, mode: int) -> None:
+    os.fchmod(file.fileno(), mode)
+
+
+def socket_folder() -> str:
+    """Not in our cache folder: a socket's path must stay under about 100 bytes."""
+    return tempfile.mkdtemp(prefix="leat-", dir="/tmp")

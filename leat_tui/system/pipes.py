@@ -1,0 +1,17 @@
+"""Writing to a pipe whose reader may have stopped reading."""
+
+import os
+import select
+from collections.abc import Callable
+
+
+def write_unless(stopping: Callable[[], bool], handle: int, data: bytes) -> bool:
+    """Write all of `data`. False if the pipe is full and `stopping()` became true meanwhile."""
+    rest = memoryview(data)
+    while rest:
+        # A pipe that is ready takes this many bytes without blocking.
+        if select.select([], [handle], [], 0.1)[1]:
+            rest = rest[os.write(handle, rest[: select.PIPE_BUF]) :]
+        elif stopping():
+            return False
+    return True

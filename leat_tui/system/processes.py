@@ -1,0 +1,80 @@
+"""Starting and stopping other programs, and the signals that stop this one."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+HANG_UP_STATUS = 128 + signal.SIGHUP
+
+
+def start(argv: Sequence[str | os.PathLike[str]], **options: Any) -> "subprocess.Popen[bytes]":
+    """In a session of its own, so that it can't prompt on our terminal and doesn't get our Ctrl+C."""
+    return subprocess.Popen(argv, start_new_session=True, **options)
+
+
+def run(
+    argv: Sequence[str | os.PathLike[str]], timeout: float, feed: bytes = b"", **options: Any
+) -> "subprocess.CompletedProcess[bytes]":
+    """Like `start`, and waits. After `timeout` it kills all that the program started, and raises `TimeoutExpired`."""
+    with start(argv, stdin=subprocess.PIPE, **options) as process:
+        try:
+            out, err = process.communicate(feed, timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+
+def stop(process: "subprocess.Popen[bytes]", patience: float) -> None:
+    """Wait for a program from `start` to end, then ask it to, and only then kill it."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+            break
+        os.killpg(process.pid, number)
+    process.wait()
+
+
+def our_module(name: str) -> list[str]:
+    """The command that runs one of our modules, never one of that name in the current folder."""
+    return [sys.executable, "-P", "-m", name]
+
+
+def through_shell(command: str) -> list[str]:
+    """The user's own shell command. Arguments added after it stay plain words."""
+    return ["/bin/sh", "-c", f'{command} "$@"', "sh"]
+
+
+def is_running(pid: int) -> bool:
+    try:
+        if pid > 0:
+            os.kill(pid, 0)
+    except (ProcessLookupError, OverflowError):
+        return False
+    except PermissionError:
+        return True
+    return pid > 0
+
+
+def lower_priority() -> None:
+    os.nice(10)
+
+
+def on_stop_signal(stop: Callable[[], object]) -> None:
+    """Have SIGINT and SIGTERM call `stop` instead of ending the program."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop())
+
+
+def on_hang_up(gone: Callable[[], object]) -> None:
+    """Call `gone`, once, when the terminal is closed."""
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        gone()
+
+    signal.signal(signal.SIGHUP, handle)
