@@ -19,6 +19,7 @@ _SHAPE: dict[str, tuple[type, type | None]] = {
     "buses": (dict, dict),
     "layouts": (dict, dict),
     "searches": (dict, dict),
+    "bookmarks": (dict, dict),
     "pinned": (list, str),
     "muted": (list, str),
     "hidden": (list, str),
