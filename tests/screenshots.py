@@ -30,7 +30,7 @@ async def draw(name, size, keys):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         session = make_demo(Setup(Home.at(folder / "home")), folder)
-        async with showing(session.setup, [session], size) as screen:
+        async with showing(session.setup, [session.target], size) as screen:
             for key in keys:
                 await screen.press(key)
             picture = screen.app.export_screenshot(title="leat-tui", simplify=True)

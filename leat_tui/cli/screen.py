@@ -10,9 +10,7 @@ from contextlib import ExitStack
 from leat_tui.cli.opening import find_targets, names_of
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.service.service import Service
-from leat_tui.sync.child import Child
 from leat_tui.sync.locate import Setup
-from leat_tui.sync.session import Session
 
 
 def _prepare_terminal() -> None:
@@ -37,14 +35,13 @@ def open_buses(options: Namespace) -> int:
         # The last bus is gone. The first-run screen says so, and offers others.
         setup.notices.append(str(error))
         targets = []
-    sessions = [Session(setup, target, live=True) for target in targets]
+    buses = [service.open(target, live=True) for target in targets]
     _prepare_terminal()
-    for session in sessions[:1]:
-        if not session.index.file and session.address.location.startswith("/"):
-            session.first_pull = Child(session, "pull")
+    for bus in buses[:1]:
+        bus.syncing.begin_first_pull()
     from leat_tui.ui.app import run_app
 
-    outcome = run_app(setup, sessions, names_of(options))
+    outcome = run_app(service, names_of(options))
     return demo(options) if isinstance(outcome, str) else outcome
 
 
@@ -55,6 +52,6 @@ def demo(options: Namespace) -> int:
     from leat_tui.ui.app import run_app
 
     with ExitStack() as stack:
-        session = stack.enter_context(running_demo(Setup(), names_of(options)))
-        outcome = run_app(session.setup, [session], session.names, stack.close)
+        service = stack.enter_context(running_demo(Setup(), names_of(options)))
+        outcome = run_app(service, next(iter(service.buses.values())).store.names, stack.close)
     return 0 if isinstance(outcome, str) else outcome

@@ -17,6 +17,7 @@ from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.record import Record
+from leat_tui.service.service import Service
 from leat_tui.settings.home import Home
 from leat_tui.sync.create import create_bus
 from leat_tui.sync.locate import Setup
@@ -101,14 +102,16 @@ class Team:
 
 
 @contextmanager
-def running_demo(user: Setup, names: tuple[str, ...]) -> Iterator[Session]:
+def running_demo(user: Setup, names: tuple[str, ...]) -> Iterator[Service]:
     with tempfile.TemporaryDirectory(prefix="leat-tui-demo-", ignore_cleanup_errors=True) as name:
         folder, stop = Path(name).resolve(), threading.Event()
         session = make_demo(user, folder, names)
         thread = threading.Thread(target=Team(session, folder).run, args=[stop], daemon=True)
         thread.start()
         try:
-            yield session
+            service = Service(session.setup)
+            service.open(session.target, live=True)
+            yield service
         finally:
             stop.set()
             thread.join(0.5)

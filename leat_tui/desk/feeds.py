@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import Record
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries.pages import Pages
-from leat_tui.sync.session import Session
 
 Key = tuple[float, ...]
 START: Key = (-math.inf, 0, 0)
@@ -22,7 +22,7 @@ MOST_COUNTED = 9999
 
 class FeedItem(NamedTuple):
     key: Key
-    session: Session
+    session: BusStore
     entry: Entry
     # Set for a message of ours that is not on the bus, or not back from it yet.
     outgoing: Outgoing | None = None
@@ -31,7 +31,7 @@ class FeedItem(NamedTuple):
 class FeedSource(Protocol):
     """One bus's share of a feed, in the order of n."""
 
-    session: Session
+    session: BusStore
 
     def below(self, n: int, limit: int) -> list[Entry]: ...
 
@@ -47,7 +47,7 @@ class FeedSource(Protocol):
 class Filtered(Pages):
     """Records that an index finds directly."""
 
-    def __init__(self, session: Session, conversation: str = "", sender: str = "") -> None:
+    def __init__(self, session: BusStore, conversation: str = "", sender: str = "") -> None:
         super().__init__(session.index, conversation, sender)
         self.session = session
 
@@ -55,7 +55,7 @@ class Filtered(Pages):
 class Listed:
     """Records that were worked out beforehand, such as a search's."""
 
-    def __init__(self, session: Session, numbers: Sequence[int]) -> None:
+    def __init__(self, session: BusStore, numbers: Sequence[int]) -> None:
         self.session, self.numbers = session, numbers
 
     def _entries(self, numbers: Sequence[int], start: int, step: int, limit: int) -> list[Entry]:
@@ -128,11 +128,11 @@ class Feed:
         entries = source.upward(source.n_at(fraction), 1)
         return (self.key_of(source.session, entries[0]) if entries else None) or END
 
-    def key_of(self, session: Session, entry: Entry) -> Key | None:
+    def key_of(self, session: BusStore, entry: Entry) -> Key | None:
         number = next((at for at, source in enumerate(self.sources) if source.session is session), None)
         return None if number is None else (entry.at, number, entry.n)
 
-    def set_unsent(self, messages: Sequence[tuple[Session, Outgoing]]) -> None:
+    def set_unsent(self, messages: Sequence[tuple[BusStore, Outgoing]]) -> None:
         self.unsent = []
         for session, one in sorted(messages, key=lambda pair: pair[1].draft.created):
             draft = one.draft
@@ -148,7 +148,7 @@ class Feed:
 class Ranked(Feed):
     """Records in an order of their own, such as the inbox's."""
 
-    def __init__(self, ranking: Sequence[tuple[Key, Session, int]]) -> None:
+    def __init__(self, ranking: Sequence[tuple[Key, BusStore, int]]) -> None:
         super().__init__([])
         self._ranking = ranking
 
@@ -175,7 +175,7 @@ class Ranked(Feed):
     def key_at(self, fraction: float) -> Key:
         return self._ranking[round(fraction * (len(self._ranking) - 1))][0] if self._ranking else END
 
-    def key_of(self, session: Session, entry: Entry) -> Key | None:
+    def key_of(self, session: BusStore, entry: Entry) -> Key | None:
         return next((key for key, owner, n in self._ranking if owner is session and n == entry.n), None)
 
 

@@ -1,7 +1,6 @@
 """The Textual application. It wires things together and does nothing else."""
 
 import gc
-import logging
 import os
 import signal
 import sys
@@ -13,8 +12,8 @@ from textual import events, on
 from textual.app import App
 
 from leat_tui.errors import LeatError
-from leat_tui.sync.locate import Setup
-from leat_tui.sync.session import Session
+from leat_tui.service.service import Service
+from leat_tui.system import log, processes
 from leat_tui.ui.dispatch import perform
 from leat_tui.ui.routing import press
 from leat_tui.ui.theming import use_theme
@@ -46,8 +45,8 @@ class LeatApp(App[str], inherit_bindings=False):
     Toast { padding: 0 1; margin: 0 1 1 0; max-width: 60%; }
     """
 
-    def __init__(self, setup: Setup, sessions: list[Session], names: tuple[str, ...] = ()) -> None:
-        self.window = Window(setup, sessions, names, self.post, lambda sequence: self.to_terminal(sequence))
+    def __init__(self, service: Service, names: tuple[str, ...] = ()) -> None:
+        self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence))
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         use_theme(self, self.window.palette.theme)
@@ -93,7 +92,7 @@ class LeatApp(App[str], inherit_bindings=False):
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's one way out for a crash, in any widget or timer."""
-        logging.getLogger(__name__).error("the screen crashed", exc_info=error)
+        log.failure("running the screen", error)
         super()._handle_exception(error)
 
     async def on_event(self, event: events.Event) -> None:
@@ -114,13 +113,11 @@ class LeatApp(App[str], inherit_bindings=False):
         self.to_terminal(_RESTORE_TITLE)
 
 
-def run_app(
-    setup: Setup, sessions: list[Session], names: tuple[str, ...], tidy: Callable[[], object] = lambda: None
-) -> str | int:
+def run_app(service: Service, names: tuple[str, ...], tidy: Callable[[], object] = lambda: None) -> str | int:
     """`tidy` is called if the terminal goes away, since this function then never returns."""
     # A worker's Python code gives way to a key press within this long.
     sys.setswitchinterval(0.001)
-    app = LeatApp(setup, sessions, names)
+    app = LeatApp(service, names)
 
     def hang_up() -> None:
         # Textual's own shutdown waits for ever to write to a terminal that is gone.
@@ -128,13 +125,9 @@ def run_app(
             app.window.finish()
             tidy()
         finally:
-            os._exit(128 + signal.SIGHUP)
+            os._exit(processes.HANG_UP_STATUS)
 
-    def on_hangup(*_: object) -> None:
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        threading.Thread(target=hang_up).start()
-
-    signal.signal(signal.SIGHUP, on_hangup)
+    processes.on_hang_up(threading.Thread(target=hang_up).start)
     signal.signal(signal.SIGTERM, lambda *_: app.post(app.exit) or sys.exit(1))
     try:
         return app.run() or app.return_code or 0

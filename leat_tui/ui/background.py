@@ -1,6 +1,5 @@
 """Work that must not happen on the screen's thread. The threads are daemons, so quitting never waits."""
 
-import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -8,8 +7,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from leat_tui.errors import LeatError, cause
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Cancelled
-from leat_tui.sync.session import Session
+from leat_tui.system import log
 
 Result = TypeVar("Result")
 # Runs a function on the screen's thread. Callable from any thread.
@@ -27,8 +27,7 @@ def _attempt(
     except (LeatError, OSError) as error:
         post(partial(failed, cause(error)))
     except Exception as error:  # A bug in one job must not stop the others, and must be seen.
-        logging.getLogger(__name__).exception("a background job failed")
-        post(partial(failed, f"unexpected {type(error).__name__}: {cause(error)}"))
+        post(partial(failed, log.failure("a background job of the screen", error)))
     else:
         if done:
             post(partial(done, result))
@@ -73,7 +72,7 @@ class Latest:
 
     def start(
         self,
-        sessions: Sequence[Session],
+        stores: Sequence[BusStore],
         work: Callable[[], Result],
         done: Callable[[Result], object],
         failed: Failed | None = None,
@@ -85,13 +84,12 @@ class Latest:
 
         def interruptible() -> Result:
             try:
-                for session in sessions:
-                    session.index.connection().set_progress_handler(cancelled.is_set, 200_000)
+                for store in stores:
+                    store.index.cancel_when(cancelled.is_set)
                 return work()
             finally:
-                for session in sessions:
-                    session.index.close()
-                    session.state.close()
+                for store in stores:
+                    store.close()
 
         def finish(then: Callable[[Any], object], outcome: Any) -> None:
             if not cancelled.is_set():

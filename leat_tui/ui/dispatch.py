@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from importlib import import_module
 
+from leat_tui.buses.features import Feature
 from leat_tui.errors import LeatError, cause
 from leat_tui.settings.keymap import Action
 from leat_tui.ui.window import Window
@@ -17,13 +18,18 @@ def function_for(action: Action) -> Callable[[Window], object]:
     return lambda window: function(window, *arguments)
 
 
+def is_possible(window: Window, action: Action) -> bool:
+    """Whether an open bus has what the action needs."""
+    return not action.needs or window.hub.can(Feature(action.needs))
+
+
 def perform(window: Window, name: str) -> None:
     actions, hub = window.keys.actions, window.hub
     try:
         if not hub.buses and name not in _WITHOUT_A_BUS:
             name = "buses"
-        elif not hub.can(actions[name].needs):
-            raise LeatError(f"{hub.sessions[0].dialect.title} has no {actions[name].needs}")
+        elif not is_possible(window, actions[name]):
+            raise LeatError(f"{hub.stores[0].dialect.title} has no {actions[name].needs}")
         function_for(actions[name])(window)
     except (LeatError, OSError) as error:
         window.complain(cause(error))

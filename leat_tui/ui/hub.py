@@ -1,238 +1,181 @@
-"""The open buses, their workers, and what the whole window knows of them."""
+"""The screen's end of the service: calls go out on a worker, and events come back on the screen's thread."""
 
-import threading
+import math
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from leat_tui.desk.alerts import Alert, AlertDetector, run_alert_command
-from leat_tui.desk.reading import first_unread, read_through
+from leat_tui.buses.features import Feature
 from leat_tui.desk.survey import Survey, Surveyor
-from leat_tui.model.draft import Outgoing
-from leat_tui.model.record import conversation_of
-from leat_tui.store.index import Entry
-from leat_tui.store.outbox import UNSETTLED
-from leat_tui.sync.locate import Setup
-from leat_tui.sync.session import Session
-from leat_tui.sync.worker import Worker
-from leat_tui.ui.background import Failed, Latest, RunOnScreen, Serial
-
-# Under heavy traffic the timeline keeps up, and the counts follow this often, or less when they are slow to take.
-_SURVEY_GAP = 0.3
+from leat_tui.service.bus import BusService
+from leat_tui.service.drafts import Drafts
+from leat_tui.service.events import Changed, Event, Notice, Surveyed
+from leat_tui.service.service import Service, Target
+from leat_tui.store.busstore import BusStore
+from leat_tui.ui.background import Failed, RunOnScreen, Serial
 
 
-@dataclass(eq=False)
 class OpenBus:
-    session: Session
-    worker: Worker
-    surveyor: Surveyor
-    alert_detector: AlertDetector
-    survey: Survey = field(default_factory=Survey)
-    unsent: list[Outgoing] = field(default_factory=list)
-    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # The user has been warned that an agent has one of their names, and wants it all the same.
-    keeps_name: bool = False
-    clearing: set[int] = field(default_factory=set)
-    running: bool = False
-    announced: bool = False
+    """What the screen knows of one bus. It changes only on the screen's thread."""
+
+    def __init__(self, service: BusService) -> None:
+        self.service, self.key = service, service.key
+        self.store: BusStore = service.store
+        self.survey, self.unsent, self.drafts = Survey(), service.unsent.unsettled(), Drafts(service)
+        # Inbox items that are being cleared, and when that was written. Surveys from before then still have them.
+        self.clearing: dict[int, float] = {}
+
+    def take_survey(self, survey: Survey) -> None:
+        self.clearing = {item: written for item, written in self.clearing.items() if written >= survey.began}
+        self.survey = survey
+        self.hide_cleared()
+
+    def hide_cleared(self) -> None:
+        if self.clearing:
+            self.survey = replace(
+                self.survey, inbox=[i for i in self.survey.inbox if i.fingerprint not in self.clearing]
+            )
 
 
 class Hub:
-    def __init__(
-        self,
-        setup: Setup,
-        post: RunOnScreen,
-        on_change: Callable[[OpenBus], object],
-        on_survey: Callable[[list[Alert]], object],
-        on_notice: Failed,
-    ) -> None:
-        self.setup, self.config, self.remembered = setup, setup.config, setup.remembered
-        self.post, self._on_change, self._on_survey, self._on_notice = post, on_change, on_survey, on_notice
+    def __init__(self, service: Service, post: RunOnScreen, listener: Callable[[Event], object]) -> None:
+        """`listener` gets each event on the screen's thread, once `buses` shows it."""
+        self.service, self._post, self._listener = service, post, listener
         self.buses: dict[str, OpenBus] = {}
-        # Cursors, drafts and the outbox are written here, in order, because each write waits for the disk.
-        self.writer = Serial("writer", post, on_notice)
-        self._surveys = Serial("survey", post, on_notice)
-        self._stale: set[str] = set()
-        self._surveying = self._started = False
-        self._cost = self._rested_at = 0.0
+        # Calls that change the state are made here, in order, because each waits for the disk.
+        self._writer = Serial("writer", post, self._notice)
+        # These may wait for a bus too, so nothing else queues behind them.
+        self._asker = Serial("asker", post, self._notice)
+        self._events: deque[Event] = deque()
+        # Workers can run before there is a screen to post to, so the first delivery is the one that `start` makes.
+        self._delivery_due = True
+        self._followed = False
+        service.events.subscribe(self._receive)
+        for bus in service.buses.values():
+            self.buses[bus.key] = OpenBus(bus)
+            if not bus.store.index.file:  # With nothing cached to paint, there is no reason to wait.
+                bus.syncing.start()
 
     @property
-    def sessions(self) -> list[Session]:
-        return [bus.session for bus in self.buses.values()]
+    def stores(self) -> list[BusStore]:
+        return [bus.store for bus in self.buses.values()]
 
-    def can(self, feature: str) -> bool:
-        return not feature or any(session.dialect.can(feature) for session in self.sessions)
+    def can(self, feature: Feature) -> bool:
+        return any(store.dialect.can(feature) for store in self.stores)
+
+    @property
+    def is_writing(self) -> bool:
+        return self._writer.busy
 
     @property
     def busy(self) -> bool:
-        return self.writer.busy or self._surveying or bool(self._stale)
-
-    def open(self, session: Session) -> None:
-        worker = Worker(session, lambda: self._announce(bus))
-        bus = self.buses[session.key] = OpenBus(session, worker, Surveyor(session), AlertDetector(session))
-        bus.drafts, bus.unsent = session.state.drafts(session.name), session.outbox.having(*UNSETTLED)
-        session.index.on_damage = partial(worker.wake, at_once=True)
-        if self._started or not session.index.file:
-            self._start(bus)
+        return self._writer.busy or self._asker.busy or self.service.busy or bool(self._events)
 
     def start(self) -> None:
-        """After the first paint, unless there was nothing cached to paint."""
-        self._started = True
-        for bus in self.buses.values():
-            self._start(bus)
-            self.changed(bus)
+        """Call after the first paint."""
+        self.service.watch()
+        self._deliver()
 
-    def _start(self, bus: OpenBus) -> None:
-        if not bus.running:
-            bus.running = True
-            bus.worker.start(bus.session.first_pull)
+    def open(self, target: Target) -> None:
+        bus = self.service.open(target, live=True)
+        self.buses[bus.key], self._followed = OpenBus(bus), False
 
     def close(self, key: str) -> None:
-        self.buses.pop(key).worker.stop()
+        del self.buses[key]
+        self.service.close_bus(key)
+        self._follow()
 
     def stop(self) -> None:
-        self.writer.close(wait=5)
-        self._surveys.close()
-        for bus in self.buses.values():
-            bus.worker.stop()
-        deadline = time.monotonic() + 0.2
-        for bus in self.buses.values():
-            bus.worker.stop(wait=max(0, deadline - time.monotonic()))
-        targets = [session.target for session in self.sessions]
-        if any(map(self.setup.has_reached, targets)):
-            self.setup.remember_last(targets)
-
-    def _announce(self, bus: OpenBus) -> None:
-        """On the worker's thread. However often it is called, one message waits for the screen."""
-        if bus.worker.status.synced:
-            bus.alert_detector.begin()
-        # Workers can run before the window exists. `start` looks at what they have done by then.
-        if self._started and not bus.announced:
-            bus.announced = True
-            if not self.post(partial(self.changed, bus)):
-                bus.announced = False
-
-    def changed(self, bus: OpenBus) -> None:
-        bus.announced = False
-        session = bus.session
-        if session.key not in self.buses or not self._started:
-            return
-        bus.unsent = session.outbox.having(*UNSETTLED)
-        while session.notices:
-            self._on_notice(f"{session.title}: {session.notices.pop(0)}")
-        self._stale.add(session.key)
-        self._on_change(bus)
-        self._survey_soon()
+        self._writer.close(wait=5)
+        self._asker.close()
+        try:
+            self.service.remember_as_window(closing=True)
+        finally:
+            self.service.close()
 
     def write(
-        self,
-        session: Session,
-        work: Callable[[], object],
-        then: Callable[[], object] | None = None,
-        failed: Failed | None = None,
+        self, call: Callable[[], object], then: Callable[[], object] | None = None, failed: Failed | None = None
     ) -> None:
-        """Change the state in the background, then show the change."""
+        """Make a call of the service in the background."""
+        self._writer.submit(call, (lambda _: then()) if then else None, failed)
 
-        def done(_: object) -> None:
-            if bus := self.buses.get(session.key):
-                bus.worker.wake()
-                self.changed(bus)
-            if then:
-                then()
+    def ask_bus(self, call: Callable[[], object], then: Callable[[], object]) -> None:
+        """Like `write`, for a call that may wait for the network."""
+        self._asker.submit(call, lambda _: then())
 
-        self.writer.submit(work, done, failed)
+    def write_clearing(self, bus: OpenBus, item: int, call: Callable[[], object], failed: Failed | None = None) -> None:
+        """Like `write`, for a call that clears an inbox item. The item leaves the screen at once."""
+        bus.clearing[item] = math.inf
+        bus.hide_cleared()
+
+        def written() -> None:
+            if item in bus.clearing:
+                bus.clearing[item] = time.monotonic()
+
+        def not_written(words: str) -> None:
+            bus.clearing.pop(item, None)
+            (failed or self._notice)(words)
+            bus.service.syncing.changed()
+
+        self.write(call, written, not_written)
 
     def remember(self, name: str, edit: Callable[[Any], object]) -> None:
-        edit(self.remembered[name])
-        self.writer.submit(partial(self.remembered.change, name, edit))
+        edit(self.service.remembered[name])
+        self.write(partial(self.service.remembered.change, name, edit))
 
     def last_look(self) -> float | None:
-        from leat_tui.desk.digest import last_look
-
-        return min(filter(None, map(last_look, self.sessions)), default=None)
+        return min(filter(None, (bus.service.team.last_look() for bus in self.buses.values())), default=None)
 
     def note_look(self) -> None:
-        from leat_tui.desk.digest import note_look
-
-        for session in self.sessions:
-            self.writer.submit(partial(note_look, session))
+        for bus in self.buses.values():
+            self.write(bus.service.team.note_look)
 
     def read_through(self, bus: OpenBus, conversation: str, n: int) -> None:
-        self.write(bus.session, partial(read_through, bus.session, conversation, n))
-
-    def run_alert_command(self, burst: list[Alert]) -> None:
-        if self.config.command:
-            work = partial(run_alert_command, self.config.command, burst, self.config.timeout)
-            Latest(self.post, self._on_notice).start([], work, lambda _: None)
-
-    def clear_from_inbox(self, bus: OpenBus, item: int) -> None:
-        """At once, and hidden from any survey that began before the writer had recorded it."""
-        bus.clearing.add(item)
-        bus.survey.inbox = [one for one in bus.survey.inbox if one.fingerprint != item]
-
-    def dealt_with(self, bus: OpenBus, entry: Entry) -> None:
-        """An item that was answered or done has been read, unless marking it would also mark earlier ones."""
-        session, conversation = bus.session, conversation_of(entry.record)
-
-        def work() -> None:
-            if first_unread(session, conversation) == entry.n:
-                read_through(session, conversation, entry.n)
-
-        if bus.keeps_name or not bus.survey.clashes:
-            self.write(session, work)
+        self.write(partial(bus.service.reading.read_through, conversation, n))
 
     def survey_now(self) -> None:
         """For a list that is opened in the moment before the first survey: it must not come up empty."""
         for bus in self.buses.values():
-            if not bus.survey.authors and bus.session.index.file:
-                bus.survey = Surveyor(bus.session).take()
+            if not bus.survey.authors and bus.store.index.file:
+                bus.take_survey(Surveyor(bus.store).take())
 
-    def survey_all(self) -> None:
-        self._stale.update(self.buses)
-        self._survey_soon()
+    def _notice(self, words: str) -> None:
+        self._listener(Notice(words))
 
-    def _survey_soon(self) -> None:
-        if self._stale and not self._surveying:
-            self._surveying = True
-            wait = self._rested_at - time.monotonic()
-            timer = threading.Timer(max(0, wait), self.post, [self._survey])
-            timer.daemon = True
-            timer.start() if wait > 0.01 else self._survey()
+    def _receive(self, event: Event) -> None:
+        """On any thread. However many events come, one message waits for the screen."""
+        self._events.append(event)
+        if not self._delivery_due:
+            self._delivery_due = True
+            self._post(self._deliver)
 
-    def _survey(self) -> None:
-        buses, self._stale = [bus for key, bus in self.buses.items() if key in self._stale], set()
-        searches = {
-            title: str(one.get("query")) for title, one in self.remembered["searches"].items() if one.get("alert")
-        }
-        muted = set(self.remembered["muted"])
-        if not self.writer.busy:
-            for bus in buses:
-                bus.clearing.clear()
+    def _deliver(self) -> None:
+        self._delivery_due, changed = False, set()
+        try:
+            for _ in range(len(self._events)):
+                event = self._events.popleft()
+                if isinstance(event, Changed | Surveyed):
+                    if not (bus := self.buses.get(event.bus)) or (isinstance(event, Changed) and bus in changed):
+                        continue
+                    if isinstance(event, Surveyed):
+                        bus.take_survey(event.survey)
+                    else:
+                        changed.add(bus)
+                        bus.unsent = bus.service.unsent.unsettled()
+                self._listener(event)
+        finally:
+            if self._events:  # A failure must not strand the events behind it.
+                self._post(self._deliver)
+        if changed and not self._followed:
+            self._follow()
 
-        def work() -> list[tuple[OpenBus, Survey, list[Alert]]]:
-            found, began = [], time.thread_time()
-            for bus in buses:
-                up_to = bus.session.index.last_n
-                survey = bus.surveyor.take()
-                found.append((bus, survey, bus.alert_detector.look(survey, up_to, searches, muted)))
-            self._cost = time.thread_time() - began
-            return found
+    def _follow(self) -> None:
+        """Have bare `leat-tui` and `status` follow this window. It is tried again until a bus has been reached."""
+        self._followed = True
+        self._writer.submit(self.service.remember_as_window, self._note_followed)
 
-        def failed(words: str) -> None:
-            self._on_notice(words)
-            self._surveyed([])
-
-        self._surveys.submit(work, self._surveyed, failed)
-
-    def _surveyed(self, found: list[tuple[OpenBus, Survey, list[Alert]]]) -> None:
-        now = time.monotonic()
-        self._surveying, self._rested_at = False, now + _SURVEY_GAP * min(10, max(1, self._cost * 10))
-        for bus, survey, _ in found:
-            survey.inbox = [item for item in survey.inbox if item.fingerprint not in bus.clearing]
-            bus.survey = survey
-            if bus.clearing:
-                self._stale.add(bus.session.key)
-        self._on_survey([alert for _, _, alerts in found for alert in alerts])
-        self._survey_soon()
+    def _note_followed(self, reached: bool) -> None:
+        self._followed = self._followed and reached

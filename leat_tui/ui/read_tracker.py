@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from leat_tui.desk.reading import first_unread
+from leat_tui.desk.unread import first_unread
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.views.page import Page
 from leat_tui.ui.views.timeline_page import TimelinePage
@@ -70,18 +70,18 @@ class ReadTracker:
 
     def _see(self, page: TimelinePage, first: int, last: int) -> None:
         progress, bus, conversation = self._of(page), page.buses[0], page.view.subject
-        session = bus.session
+        store = bus.store
         file, sent = progress.sent
         if progress.previewing or not bus.survey.complete or not page.is_current:
             return
-        if file == session.index.file and last <= sent:
+        if file == store.index.file and last <= sent:
             return
-        clashes = [clash for clash in bus.survey.clashes if clash.name == session.name_in(conversation)]
-        if clashes and not bus.keeps_name and (progress.unattended or clashes[0].live):
+        clashes = [clash for clash in bus.survey.clashes if clash.name == store.name_in(conversation)]
+        if clashes and not bus.service.reading.keeps_name and (progress.unattended or clashes[0].live):
             return
-        if progress.unattended and (first_unread(session, conversation) or math.inf) < first:
+        if progress.unattended and (first_unread(store, conversation) or math.inf) < first:
             return
-        progress.sent = (session.index.file, last)
+        progress.sent = (store.index.file, last)
         self._read_through(bus, conversation, last)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from leat_tui.desk.views import ALL, View
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui import layout
 from leat_tui.ui.read_tracker import ReadTracker
 from leat_tui.ui.views.page import Page, PageInputs
@@ -12,8 +12,8 @@ from leat_tui.ui.views.table import can_restore, make_page
 from leat_tui.ui.widgets.panes import Arrangement, Panes
 
 
-def layout_name(sessions: Iterable[Session]) -> str:
-    return " ".join(sorted(f"{session.key}:{session.name}" for session in sessions))
+def layout_name(stores: Iterable[BusStore]) -> str:
+    return " ".join(sorted(f"{store.key}:{store.name}" for store in stores))
 
 
 def page_setting(page: Page, reads: ReadTracker) -> dict[str, Any]:

@@ -11,21 +11,21 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
-from leat_tui.desk.alerts import Alert
 from leat_tui.desk.views import ALL, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe
+from leat_tui.service.drafts import Typed
+from leat_tui.service.events import Alerted, Event, Notice, Surveyed
+from leat_tui.service.service import Service
 from leat_tui.settings.keymap import build_keymap
 from leat_tui.settings.themes import Theme, builtin_dark, load_theme
-from leat_tui.sync.locate import Setup
-from leat_tui.sync.session import Session
-from leat_tui.ui.alerts import Announcer
+from leat_tui.store.index import Entry
+from leat_tui.ui import alerts
 from leat_tui.ui.background import RunOnScreen
 from leat_tui.ui.content import address, status
 from leat_tui.ui.content.field import Field
-from leat_tui.ui.content.letter import Letter
 from leat_tui.ui.content.sidebar import Fold, Listing
 from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
@@ -63,40 +63,34 @@ class Window(Screen[None]):
 
     def __init__(
         self,
-        setup: Setup,
-        sessions: list[Session],
+        service: Service,
         names: tuple[str, ...],
         post: RunOnScreen,
         to_terminal: Callable[[str], object],
     ) -> None:
         super().__init__()
-        self.setup, self.names, self.post = setup, names, post
+        self.service, self.names, self.post, self._to_terminal = service, names, post, to_terminal
         self.mode: Mode = "view"
         self.started = False
         self.remark = ""
         self.search_field = Field()
         self.notices: list[tuple[float, str]] = []
-        # Each undoes one "done" or "snooze": (bus, item, what it was).
-        self.undoable: list[tuple[OpenBus, int, str]] = []
+        # The inbox items that were done or snoozed, newest last.
+        self.undoable: list[tuple[OpenBus, Entry]] = []
         self._saving: Timer | None = None
         self._countdown: Timer | None = None
-        self._waking: float | None = None
+        self._terminal_title = ""
 
-        self.hub = Hub(setup, post, self._bus_changed, self._surveyed, self.complain)
-        for session in sessions:
-            self.hub.open(session)
-        actions, problems = build_keymap(setup.config.keys, setup.home)
-        setup.notices += problems
+        self.hub = Hub(service, post, self._on_service_event)
+        actions, problems = build_keymap(service.config.keys, service.home)
+        service.setup.notices += problems
         self.keys = Keys(actions)
-        self.preferences = Preferences(setup, self.hub.remember)
+        self.preferences = Preferences(service.config, service.remembered, self.hub.remember)
         self.presence = Presence(self.hub.note_look)
         self.reads = ReadTracker(self.hub.read_through)
         self.drafting = Drafting(self.hub, self.complain)
-        self.announcer = Announcer(
-            setup.config, self.preferences, self.presence, self.toast, to_terminal, self.set_timer
-        )
         self.inputs = PageInputs(self.hub.buses, self.keys, post, self.notices, self.preferences.utc)
-        self.listing = Listing(self.hub.buses, setup.remembered)
+        self.listing = Listing(self.hub.buses, service.remembered)
 
         self.palette = palette = Palette(self._first_theme())
         self.panes = Panes(palette, self._first_arrangement())
@@ -108,17 +102,17 @@ class Window(Screen[None]):
     def _first_theme(self) -> Theme:
         try:
             return load_theme(
-                self.setup.home, "terminal" if "NO_COLOR" in os.environ else self.preferences.get("theme")
+                self.service.home, "terminal" if "NO_COLOR" in os.environ else self.preferences.get("theme")
             )
         except LeatError as error:
-            self.setup.notices.append(str(error))
-            return builtin_dark(self.setup.home)
+            self.service.setup.notices.append(str(error))
+            return builtin_dark(self.service.home)
 
     def _first_arrangement(self) -> Arrangement:
-        if saved := self.setup.remembered["layouts"].get(layout_name(self.hub.sessions)):
+        if saved := self.service.remembered["layouts"].get(layout_name(self.hub.stores)):
             if restored := restore_layout(saved, self.inputs, self.reads):
                 return restored
-            self.setup.notices.append("the saved layout could not be read, so it starts afresh")
+            self.service.setup.notices.append("the saved layout could not be read, so it starts afresh")
         return Arrangement({0: make_page(ALL, self.inputs)})
 
     def compose(self) -> ComposeResult:
@@ -142,8 +136,6 @@ class Window(Screen[None]):
         for page in self.panes.pages:
             page.load()
         self.presence.arrive(self.hub.last_look())
-        while self.setup.notices:
-            self.complain(self.setup.notices.pop(0))
         self.set_interval(clock.MINUTE, self._each_minute)
         await self.composer.ready()
         self.update_screen()
@@ -156,8 +148,8 @@ class Window(Screen[None]):
         self.update_screen()
 
     def _save_layout(self) -> None:
-        name, setting = layout_name(self.hub.sessions), layout_setting(self.panes, self.reads)
-        if name and self.setup.remembered["layouts"].get(name) != setting:
+        name, setting = layout_name(self.hub.stores), layout_setting(self.panes, self.reads)
+        if name and self.service.remembered["layouts"].get(name) != setting:
             self.hub.remember("layouts", lambda layouts: layouts.update({name: setting}))
 
     def finish(self) -> None:
@@ -203,13 +195,14 @@ class Window(Screen[None]):
         page, typing = self.page, self.mode == "composer"
         if self.started and not typing:  # The aim never changes under the user's fingers.
             self.drafting.follow(page)
-        letter = self.drafting.letter
-        offers_replies = letter and page.is_queue and self.mode == "view"
-        replies = address.numbered_replies(self.setup.config.replies) if offers_replies else ""
-        self.composer.show(letter.text if letter else "", replies)
-        route = address.route(letter, name_bus=len(self.hub.buses) > 1) if letter else address.nobody(self.current_bus)
-        replying = address.replying(letter) if letter and not page.is_queue else []
-        hints = address.QUEUE_HINTS if page.is_queue and letter else address.READING_HINTS
+        typed, bus = self.drafting.typed, self.drafting.bus
+        offers_replies = typed and page.is_queue and self.mode == "view"
+        replies = address.numbered_replies(self.service.config.replies) if offers_replies else ""
+        self.composer.show(typed.text if typed else "", replies)
+        several = len(self.hub.buses) > 1
+        route = address.route(typed, bus, name_bus=several) if typed and bus else address.nobody(self.current_bus)
+        replying = address.replying(typed) if typed and not page.is_queue else []
+        hints = address.QUEUE_HINTS if page.is_queue and typed else address.READING_HINTS
         text = AddressText(route, replying, address.TYPING_HINTS if typing else hints, active=typing)
         self.composer.address.show(self.search_field if self.mode == "search" else text)
 
@@ -222,7 +215,7 @@ class Window(Screen[None]):
         facts = status.facts(bus, buses, self.keys, utc=self.inputs.utc, do_not_disturb=quiet) if bus else []
         offer = status.offer(self.presence.absence, self.keys)
         self.status.show(StatusText(facts, list(status.banners(buses, self.keys)), self.remark, offer))
-        retrying = any(one.worker.status.failure for one in buses)
+        retrying = any(one.service.syncing.status.failure for one in buses)
         if retrying and self.started and not self._countdown:
             self._countdown = self.set_interval(1, self.update_screen)
         elif self._countdown and not retrying:
@@ -278,6 +271,17 @@ class Window(Screen[None]):
             self.reads.unattended(*self.panes.pages)
         self.update_screen()
 
+    def _on_service_event(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            bus = self.hub.buses.get(event.bus)
+            self.complain(f"{bus.store.title}: {event.text}" if bus else event.text)
+        elif isinstance(event, Surveyed):
+            self._surveyed()
+        elif isinstance(event, Alerted):
+            self._alert(alerts.describe(event.burst))
+        else:
+            self._bus_changed(self.hub.buses[event.bus])
+
     def _bus_changed(self, bus: OpenBus) -> None:
         if self.mode != "composer":
             self.drafting.take_other_windows_drafts(bus)
@@ -285,17 +289,19 @@ class Window(Screen[None]):
             if bus in page.buses:
                 page.records_changed()
 
-    def _surveyed(self, alerts: list[Alert]) -> None:
+    def _surveyed(self) -> None:
         for page in self.panes.pages:
             page.counts_changed()
         self.dialog.refill()
-        buses = self.hub.buses.values()
-        self.announcer.count_inbox(sum(len(bus.survey.inbox) for bus in buses))
-        self.announcer.add(alerts, self.hub.run_alert_command)
-        waking = min(filter(None, (bus.survey.waking for bus in buses)), default=None)
-        if waking and waking != self._waking:
-            self.set_timer(max(0.1, waking - clock.now() + 0.1), self.hub.survey_all)
-        self._waking = waking
+        title = alerts.terminal_title(sum(len(bus.survey.inbox) for bus in self.hub.buses.values()))
+        if title != self._terminal_title:
+            self._terminal_title = title
+            self._to_terminal(title)
+
+    def _alert(self, text: alerts.AlertText) -> None:
+        self.toast(text.body, text.title, "warning" if text.is_urgent else "information")
+        for sequence in alerts.sequences_when_away(text, self.service.config) if self.presence.is_away else ():
+            self._to_terminal(sequence)
 
     # What actions call.
 
@@ -306,8 +312,8 @@ class Window(Screen[None]):
 
     @property
     def current_bus(self) -> OpenBus | None:
-        buses, letter = self.hub.buses, self.drafting.letter
-        return buses.get(self.page.view.bus) or (letter and letter.bus) or next(iter(buses.values()), None)
+        buses = self.hub.buses
+        return buses.get(self.page.view.bus) or self.drafting.bus or next(iter(buses.values()), None)
 
     def open_view(self, view: View, *, instead: bool = False) -> Page:
         """In the focused pane. `instead` leaves no step to go back to, as when a search is being typed."""
@@ -350,11 +356,11 @@ class Window(Screen[None]):
             self.set_focus(self.composer.editor if mode == "composer" else None)
             self.drafting.save()
             # A reply or a forward that was left empty must not keep the composer pointed elsewhere.
-            if was_writing and not (self.drafting.letter and self.drafting.letter.as_saved()):
+            if was_writing and (not self.drafting.typed or self.drafting.typed.is_empty):
                 self.drafting.forget_aim()
 
-    def write(self, letter: Letter) -> None:
-        self.drafting.hold(letter)
+    def write(self, typed: Typed) -> None:
+        self.drafting.hold(typed)
         self.set_mode("composer")
 
     def type(self, text: str) -> None:
@@ -364,8 +370,8 @@ class Window(Screen[None]):
         self.text_edited()
 
     def text_edited(self) -> None:
-        if self.drafting.letter and self.composer.editor:
-            self.drafting.letter.text = self.composer.editor.text
+        if self.drafting.typed and self.composer.editor:
+            self.drafting.typed.text = self.composer.editor.text
             self._saving = self._saving or self.set_timer(_SAVE_DRAFT_AFTER, self._save_draft)
 
     def _save_draft(self) -> None:

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from leat_tui.service.service import Service
 from leat_tui.sync.locate import Setup
-from leat_tui.sync.session import Session
 from leat_tui.ui.app import LeatApp
 
 LARGE, SMALL = (140, 40), (80, 24)
@@ -96,12 +96,13 @@ class Screen:
 
 
 @asynccontextmanager
-async def showing(setup, sessions, size=LARGE):
-    app = LeatApp(setup, sessions)
+async def showing(setup, targets, size=LARGE):
+    service = Service(setup)
+    workers = [service.open(target, live=True).syncing for target in targets]
+    app = LeatApp(service)
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             screen = Screen(app, pilot)
-            workers = [bus.worker for bus in app.window.hub.buses.values()]
             await screen.until(lambda: app.window.started and app.window.composer.editor)
             await screen.until(lambda: all(worker.status.synced or worker.status.failure for worker in workers))
             await screen.settle()
@@ -112,4 +113,4 @@ async def showing(setup, sessions, size=LARGE):
 
 def opened(*buses, names=(), size=LARGE):
     setup = Setup()
-    return showing(setup, [Session(setup, setup.target(str(bus), names), live=True) for bus in buses], size)
+    return showing(setup, [setup.target(str(bus), names) for bus in buses], size)

@@ -1,13 +1,13 @@
 import pytest
 
-from leat_tui.ui import alerts, hub
+from leat_tui.service import alerts, surveys
 from tests.support.agents import Clone, bare_bus
 
 
 @pytest.fixture(autouse=True)
 def no_pacing(monkeypatch):
     """These pauses only spare a person's eyes and the CPU."""
-    monkeypatch.setattr(hub, "_SURVEY_GAP", 0)
+    monkeypatch.setattr(surveys, "GAP", 0)
     monkeypatch.setattr(alerts, "REST", 0)
 
 

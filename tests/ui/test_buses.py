@@ -109,3 +109,20 @@ async def test_damage_in_the_ledger_is_reported_and_set_aside_at_the_next_start(
     async with opened(bus) as screen:
         await screen.sees("two")
         assert "set aside" in screen.window.notices[0][1]
+
+
+async def test_status_follows_the_windows_buses_while_it_is_open_and_afterwards(bus, agents, tmp_path):
+    def waiting():
+        return sum(row["inbox"] for row in leat("status", "--json").rows)
+
+    folder, other = directory(tmp_path), tmp_path / "other.git"
+    leat("init", other)
+    agents.say("lead", "operator", "ship it?")
+    leat("send", "--bus", folder, "--as", "scout", "--to", "operator", "which map?")
+    async with opened(bus) as screen:
+        leat("send", "--bus", other, "--as", "lead", "--to", "scout", "elsewhere")
+        assert waiting() == 1
+        await screen.press("ctrl+o", "enter", *str(folder), "enter")
+        await screen.until(lambda: waiting() == 2)
+    leat("send", "--bus", other, "--as", "lead", "--to", "scout", "elsewhere again")
+    assert waiting() == 2

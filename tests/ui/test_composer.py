@@ -121,7 +121,7 @@ async def test_a_broadcast_shows_its_list_first(bus, agents):
 async def test_an_unwritable_outbox_keeps_the_draft(bus, agents):
     agents.say("lead", "operator", "hi")
     async with opened(bus) as screen:
-        state = screen.window.hub.sessions[0].state
+        state = screen.window.hub.stores[0].state
         state.rows("CREATE TRIGGER full BEFORE INSERT ON outbox BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
         await screen.type("rprecious", "enter")
         await screen.sees("disk is full")
@@ -186,7 +186,7 @@ async def test_changing_the_recipient_keeps_the_name_and_priority(bus, agents):
         await screen.go("@dev as envoy")
         await screen.press("i", *"psst", "ctrl+l", "ctrl+o", *"@qa", "enter", "enter")
         (body,) = await screen.until(lambda: sent(bus, "lanes/envoy.jsonl"))
-        assert screen.window.current_bus.drafts == {}
+        assert screen.window.current_bus.drafts.saved == {}
     assert (body["to"], body["content"], body["priority"]) == ("qa", "psst", "high")
 
 

@@ -19,7 +19,7 @@ async def test_the_demos_night_is_found_by_the_rules_and_cleared_in_six_keys(tmp
     session = make_demo(Setup(), tmp_path, exchanges=60)
     team = Team(session, tmp_path)
     team.listen()
-    async with showing(session.setup, [session]) as screen:
+    async with showing(session.setup, [session.target]) as screen:
         await screen.sees("Away for 9 h", "demo (scripted)")
         await screen.press("D")
         await screen.sees("reviewer ⇄ tester", "oncall → triage → router → oncall", "builder-2 → archivist, no reply")

@@ -1,12 +1,15 @@
 """Records that are hard to draw, and losses that are hard to list."""
 
-import logging
 import random
+import re
 
 import pytest
 
 from leat_tui.desk import slots
+from leat_tui.model.draft import Draft
 from leat_tui.render.lines import plain, wrap
+from leat_tui.service.service import Service
+from leat_tui.system import log
 from leat_tui.ui.content import reader, timeline
 from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.views import timeline_page
@@ -26,51 +29,44 @@ def break_on(monkeypatch, module, name, word):
     monkeypatch.setattr(module, name, broken)
 
 
-def logged(caplog):
-    return [one.exc_info[0] for one in caplog.records if one.exc_info]
-
-
-@pytest.fixture(autouse=True)
-def hear_the_log(caplog):
-    logger = logging.getLogger("leat_tui.ui")
-    logger.addHandler(caplog.handler)
-    logger.propagate = False
-    yield
-    logger.propagate = True
-    logger.removeHandler(caplog.handler)
+def logged(home):
+    """The type of each exception in the log."""
+    path = log.path_in(home / "state")
+    return re.findall(r"(?m)^\w+Error$", path.read_text()) if path.exists() else []
 
 
 @pytest.mark.parametrize(("module", "name"), [(timeline, "lay_out"), (timeline_page, "context_of")])
-async def test_a_message_that_cannot_be_drawn_costs_only_itself(module, name, bus, agents, monkeypatch, caplog):
+async def test_a_message_that_cannot_be_drawn_costs_only_itself(module, name, bus, agents, monkeypatch, home):
     for text in ("before", "poison", "after"):
         agents.say("lead", "#ops", text)
     break_on(monkeypatch, module, name, "poison")
     async with opened(bus) as screen:
+        at_first = logged(home)
         await screen.press("k", "k", "k", "end")
         assert "before" in screen.pane and "after" in screen.pane
         assert screen.pane.count("could not be drawn") == 1
-    assert logged(caplog) == [IndexError]
+    assert set(at_first) == {"IndexError"} and logged(home) == at_first
 
 
-async def test_a_row_of_a_report_that_cannot_be_drawn_costs_only_itself(bus, agents, monkeypatch, caplog):
+async def test_a_row_of_a_report_that_cannot_be_drawn_costs_only_itself(bus, agents, monkeypatch, home):
     for phase in ("poison", "draft", "final"):
         agents.say("lead", "#plan", "", type="atom", key="plan", body={"phase": phase})
     break_on(monkeypatch, slots, "differences", "poison")
     async with opened(bus) as screen:
         await screen.press("V", "enter")
         await screen.sees('"draft" → "final"', "could not be drawn", "the first value")
-    assert set(logged(caplog)) == {IndexError}
+    assert set(logged(home)) == {"IndexError"}
 
 
-async def test_a_failed_job_and_a_crash_leave_their_tracebacks_in_the_log(bus, monkeypatch, caplog):
+async def test_a_failed_job_and_a_crash_leave_their_tracebacks_in_the_log(bus, monkeypatch, home):
     break_on(monkeypatch, slots, "board_of_state", "")
     with pytest.raises(ZeroDivisionError):
         async with opened(bus) as screen:
             await screen.press("V")
             await screen.sees("unexpected IndexError")
             screen.window.call_later(lambda: 1 / 0)
-            await screen.until(lambda: ZeroDivisionError in logged(caplog))
-    assert logged(caplog)[0] is IndexError
+            await screen.until(lambda: "ZeroDivisionError" in logged(home))
+    assert logged(home)[0] == "IndexError"
 
 
 async def test_a_huge_record_is_not_parsed_again_for_a_key_or_for_new_traffic(bus, agents, monkeypatch):
@@ -80,7 +76,7 @@ async def test_a_huge_record_is_not_parsed_again_for_a_key_or_for_new_traffic(bu
     agents.say("lead", "#plan", "after")
     async with opened(bus, size=(140, 50)) as screen:
         await screen.press("home", "end")
-        index, parsed = screen.window.page.sessions[0].index, []
+        index, parsed = screen.window.page.stores[0].index, []
         real = index.dialect.parse
 
         def parse(lane, sender, fields):
@@ -142,16 +138,12 @@ def test_the_reader_reaches_every_character_in_both_directions():
 @pytest.fixture
 def lost(bus, agents):
     """300 of our messages were on the bus, until a force-push took them off."""
-
-    from leat_tui.model.draft import Draft
-    from leat_tui.sync.locate import Setup
-    from leat_tui.sync.session import Session
-
     agents.say("lead", "operator", "live traffic")
-    before, setup = git(bus, "rev-parse", "main").stdout.strip(), Setup()
-    session = Session(setup, setup.target(str(bus), ()))
-    session.queue([Draft("operator", "lead", text=f"lost {n}") for n in range(300)])
-    session.flush(30)
+    before = git(bus, "rev-parse", "main").stdout.strip()
+    with Service() as service:
+        sending = service.open(service.setup.target(str(bus))).sending
+        for number in range(300):
+            sending.queue(Draft("operator", "lead", text=f"lost {number}"))
     leat("sync", "--bus", bus)
     git(bus, "update-ref", "refs/heads/main", before)
     leat("sync", "--bus", bus)

@@ -15,7 +15,7 @@ KEYS = [key for action in ACTIONS if action.id not in LEFT_OUT for key in action
 @pytest.mark.parametrize("seed", [8, 13])
 async def test_random_keys_and_sizes_break_nothing(seed, tmp_path):
     chance, session = random.Random(seed), make_demo(Setup(), tmp_path, exchanges=30)
-    async with showing(session.setup, [session]) as screen:
+    async with showing(session.setup, [session.target]) as screen:
         for _ in range(25):
             await screen.press(*chance.choices(KEYS, k=16))
             if chance.random() < 0.3:

@@ -125,4 +125,4 @@ async def test_the_screens_memory_from_version_1_opens_whole(home):
         assert window.palette.theme.name == "ember" and window.preferences.roomy and window.notices == []
         await screen.sees("/deploys", "do not disturb")
         ops = window.panes.order[1].view.key
-        assert window.hub.remembered["pinned"] == window.hub.remembered["muted"] == [ops]
+        assert window.service.remembered["pinned"] == window.service.remembered["muted"] == [ops]

@@ -43,7 +43,7 @@ async def test_every_screen(size, tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: 1_782_895_500.0)
     session = make_demo(Setup(), tmp_path, exchanges=80)
     pictures = []
-    async with showing(session.setup, [session], size) as screen:
+    async with showing(session.setup, [session.target], size) as screen:
         for name, keys in TOUR.items():
             await screen.press(*keys)
             await screen.until(lambda: not re.search(r"│ …  ", screen.text))

@@ -38,3 +38,10 @@ def test_only_the_table_looks_at_a_views_kind():
     switching = re.compile(r"view\.kind (==|!=|in|not in) ")
     assert [path.name for path in UI.rglob("*.py") if switching.search(path.read_text())] == ["table.py"]
     assert all(issubclass(page_class(View(kind)), Page) for kind in VIEWS)
+
+
+def test_buses_are_reached_only_through_the_service(imports):
+    reached = {
+        name for imported in imports.values() for name in imported if name.split(".")[1:2] in (["sync"], ["buses"])
+    }
+    assert reached == {"leat_tui.buses.features"}

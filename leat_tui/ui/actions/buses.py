@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from leat_tui.buses.directory.discovery import directories_under_root
 from leat_tui.desk.views import ALL
 from leat_tui.errors import LeatError
 from leat_tui.render.safe import safe_line
-from leat_tui.sync.locate import Target
-from leat_tui.sync.session import Session
+from leat_tui.service.saving import save_open_bus
+from leat_tui.service.service import Target
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.actions.choosing import prompt
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.rows import Row, heading
@@ -22,7 +22,7 @@ def _row(title: str, detail: str, action: Callable[[], object]) -> Row:
 
 
 def buses(window: Window) -> None:
-    hub, setup = window.hub, window.setup
+    hub, setup = window.hub, window.service.setup
     rows = [
         _row("Open a bus", "a path, a git URL or github:OWNER/REPO", partial(_ask_where, window)),
         _row("Create a bus", "a new leat bus in a folder", partial(_ask_new, window)),
@@ -32,22 +32,22 @@ def buses(window: Window) -> None:
     saved = setup.remembered["buses"]
     if hub.buses:
         rows += [Row([]), heading("OPEN")]
-    for session in hub.sessions:
+    for store in hub.stores:
         rows.append(
             _row(
-                f"Save {session.title}",
-                f"under a name, as {', '.join(session.names)}",
-                partial(_ask_title, window, session),
+                f"Save {store.title}",
+                f"under a name, as {', '.join(store.names)}",
+                partial(_ask_title, window, store),
             )
         )
-        rows.append(_row(f"Close {session.title}", session.address.label, partial(_close, window, session)))
+        rows.append(_row(f"Close {store.title}", store.address.label, partial(_close, window, store)))
     if saved:
         rows += [Row([]), heading("SAVED")]
     for title, setting in saved.items():
         rows.append(_row(f"Open {title}", setting["bus"], partial(_open, window, title)))
         rows.append(_row(f"Remove {title}", "from this list; the bus stays", partial(_forget, window, title)))
-    known = {session.address.location for session in hub.sessions} | {setting["bus"] for setting in saved.values()}
-    if found := [path for path in directories_under_root(hub.config) if str(path.resolve()) not in known]:
+    known = {store.address.location for store in hub.stores} | {setting["bus"] for setting in saved.values()}
+    if found := [path for path in setup.folders_found() if str(path.resolve()) not in known]:
         rows += [Row([]), heading("FOUND UNDER THE AGENT BUS ROOT")]
         rows += [_row(f"Open {path.name}", str(path), partial(_open, window, str(path))) for path in found]
     title = "Buses" if hub.buses else "Welcome to leat-tui"
@@ -60,36 +60,31 @@ def _ask_where(window: Window) -> None:
 
 
 def _ask_new(window: Window) -> None:
-    from leat_tui.sync.create import create_bus
-
     def chosen(where: str) -> None:
         if not where:
             raise LeatError("give the path of a new or empty folder")
         job = Latest(window.post, window.complain)
-        job.start([], partial(create_bus, window.setup, where, "leat", window.names), partial(_add, window))
+        job.start([], partial(window.service.create_bus, where, names=window.names), partial(_add, window))
 
     prompt(window, "Create a bus", chosen, "a new or empty folder, such as ~/team-bus.git")
 
 
 def _open(window: Window, where: str) -> None:
-    setup = window.setup
+    setup = window.service.setup
     _add(window, setup.target(where, () if where in setup.remembered["buses"] else window.names))
 
 
 def _add(window: Window, target: Target) -> None:
-    hub = window.hub
-    if target.address.key in hub.buses:
-        raise LeatError(f"{target.address.label} is already open")
-    hub.open(Session(hub.setup, target, live=True))
+    window.hub.open(target)
     _changed(window)
 
 
-def _close(window: Window, session: Session) -> None:
+def _close(window: Window, store: BusStore) -> None:
     window.drafting.hold(None)
     for pane in window.panes.order:
-        if pane.view.bus == session.key:
+        if pane.view.bus == store.key:
             pane.open(make_page(ALL, window.inputs), instead=True)
-    window.hub.close(session.key)
+    window.hub.close(store.key)
     window.undoable.clear()
     _changed(window)
     if not window.hub.buses:
@@ -100,24 +95,20 @@ def _changed(window: Window) -> None:
     for pane in window.panes.order:
         if not pane.view.bus:
             pane.open(make_page(pane.view, window.inputs), instead=True)
-    window.hub.survey_all()
     window.drafting.forget_aim()
 
 
-def _ask_title(window: Window, session: Session) -> None:
+def _ask_title(window: Window, store: BusStore) -> None:
     def named(title: str) -> None:
         def as_names(names: str) -> None:
-            setup = window.setup
-            target = setup.target(str(session.target.as_setting()["bus"]), tuple(map(str.strip, names.split(","))))
-            setup.save_bus(title, session.target._replace(names=target.names))
-            session.title = title
-            window.tell(f"Saved. `leat-tui {title}` opens it as {', '.join(target.names)}.")
+            saved = save_open_bus(window.hub.buses[store.key].service, title, tuple(map(str.strip, names.split(","))))
+            window.tell(f"Saved. `leat-tui {title}` opens it as {', '.join(saved)}.")
 
-        prompt(window, f"The name I use on {title}", as_names, text=", ".join(session.names))
+        prompt(window, f"The name I use on {title}", as_names, text=", ".join(store.names))
 
-    prompt(window, "Save this bus as", named, text=session.title)
+    prompt(window, "Save this bus as", named, text=store.title)
 
 
 def _forget(window: Window, title: str) -> None:
-    window.setup.forget_bus(title)
+    window.service.setup.forget_bus(title)
     buses(window)

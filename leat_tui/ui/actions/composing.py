@@ -1,19 +1,20 @@
 """Changing the message that is being written."""
 
 import os
-import shlex
 import subprocess
 import tempfile
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
+from leat_tui.buses.features import Feature
 from leat_tui.errors import LeatError
 from leat_tui.model.record import PRIORITIES
 from leat_tui.render.safe import safe, safe_line
+from leat_tui.service.drafts import Typed
+from leat_tui.system.processes import through_shell
 from leat_tui.ui.actions.choosing import prompt
-from leat_tui.ui.actions.writing import letter_held, pick_recipient
-from leat_tui.ui.content.letter import Letter
+from leat_tui.ui.actions.writing import pick_recipient, typed_now
 from leat_tui.ui.widgets.composer import MAX_TYPED
 from leat_tui.ui.window import Window
 
@@ -26,7 +27,7 @@ def newline(window: Window) -> None:
 def complete(window: Window) -> None:
     if window.mode != "composer":
         return
-    survey = letter_held(window).bus.survey
+    survey = window.hub.buses[typed_now(window).bus].survey
     names = sorted(survey.authors, key=lambda name: -survey.authors[name].last_at)
     words = [*sorted(key for key in survey.conversations if key[:1] == "#"), *names, *(f"@{name}" for name in names)]
     found = window.composer.complete([safe_line(word) for word in words])
@@ -40,73 +41,73 @@ def leave(window: Window) -> None:
 
 
 def recipient(window: Window) -> None:
-    old = window.drafting.letter
+    old = window.drafting.typed
 
-    def move(letter: Letter) -> None:
-        if old and (old.bus, old.conversation) != (letter.bus, letter.conversation):
-            letter = old.moved_to(letter)
-        window.write(letter)
+    def move(typed: Typed) -> None:
+        if old and (old.bus, old.conversation) != (typed.bus, typed.conversation):
+            typed = window.hub.buses[typed.bus].drafts.move_here(old, typed)
+        window.write(typed)
 
     pick_recipient(window, "Write to", move)
 
 
 def unlink(window: Window) -> None:
-    letter_held(window).parent = None
+    typed_now(window).parent = None
 
 
 def tag(window: Window) -> None:
-    letter = letter_held(window)
+    typed = typed_now(window)
 
     def chosen(text: str) -> None:
-        letter.tag = text
-        window.write(letter)
+        typed.tag = text
+        window.write(typed)
 
-    prompt(window, "Tag", chosen, "empty for none", letter.tag)
+    prompt(window, "Tag", chosen, "empty for none", typed.tag)
 
 
 def priority(window: Window) -> None:
-    letter = letter_held(window)
-    letter.bus.session.dialect.require("priority")
-    letter.priority = PRIORITIES[(PRIORITIES.index(letter.priority) + 1) % len(PRIORITIES)]
+    typed = typed_now(window)
+    window.hub.buses[typed.bus].store.dialect.require(Feature.PRIORITY)
+    typed.priority = PRIORITIES[(PRIORITIES.index(typed.priority) + 1) % len(PRIORITIES)]
 
 
 def switch_name(window: Window) -> None:
-    letter = letter_held(window)
-    names = letter.bus.session.names
+    typed = typed_now(window)
+    names = window.hub.buses[typed.bus].store.names
     if len(names) == 1:
         raise LeatError("you have one name here: start with --as operator,envoy for more")
-    following = names[(names.index(letter.sender) + 1) % len(names)]
-    if letter.chan or len(letter.to) > 1:
-        letter.sender = following
+    following = names[(names.index(typed.sender) + 1) % len(names)]
+    if typed.chan or len(typed.to) > 1:
+        typed.sender = following
     else:
-        letter = letter.moved_to(Letter(letter.bus, following, letter.to), sender=following)
-    window.write(letter)
+        typed = window.hub.buses[typed.bus].drafts.move_here(typed, typed, sender=following)
+    window.write(typed)
 
 
 def attach(window: Window) -> None:
-    letter = letter_held(window)
-    letter.bus.session.dialect.require("attachments")
+    typed = typed_now(window)
+    window.hub.buses[typed.bus].store.dialect.require(Feature.ATTACHMENTS)
 
     def chosen(text: str) -> None:
         path = Path(os.path.expanduser(text.strip("'\""))).absolute()
         if text and not path.is_file():
             raise LeatError(f"there is no file at {path}")
-        letter.attachment = str(path) if text else ""
-        window.write(letter)
+        typed.attachment = str(path) if text else ""
+        window.write(typed)
 
-    prompt(window, "Attach a file", chosen, "its path; empty for none", letter.attachment)
+    prompt(window, "Attach a file", chosen, "its path; empty for none", typed.attachment)
 
 
 def editor(window: Window) -> None:
-    letter = letter_held(window)
+    typed = typed_now(window)
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     window.drafting.save()
     with tempfile.TemporaryDirectory(prefix="leat-tui-") as folder:
         path = Path(folder, "message.md")
-        path.write_text(letter.text, "utf-8")
+        path.write_text(typed.text, "utf-8")
         try:
             with window.app.suspend():
-                status = subprocess.call(f"{command} {shlex.quote(str(path))}", shell=True)
+                status = subprocess.call([*through_shell(command), str(path)])
         except SuspendNotSupported:
             raise LeatError("this terminal can't be handed to an editor") from None
         if status:
@@ -117,6 +118,6 @@ def editor(window: Window) -> None:
             os.close(handle)
             path.replace(kept)
             raise LeatError(f"that is over the composer's {MAX_TYPED:,} characters. It is kept in {kept}")
-    letter.text = text
-    window.write(letter)
+    typed.text = text
+    window.write(typed)
     window.drafting.save()

@@ -7,7 +7,7 @@ from leat_tui.desk.feeds import START, Feed, at_time
 from leat_tui.desk.views import ALL, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model.when import parse_when
-from leat_tui.render.export import export_lines, write_export
+from leat_tui.service.export import export_lines, write_export
 from leat_tui.ui.actions.choosing import prompt, timeline_page
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.field import Field
@@ -73,10 +73,10 @@ def go_to(window: Window) -> None:
         return
 
     def chosen(text: str) -> None:
-        for session in window.hub.sessions if text else ():
-            if entry := session.index.find(text):
+        for store in window.hub.stores if text else ():
+            if entry := store.index.find(text):
                 window.go(Link(ALL), preview=True)
-                timeline_page(window).show_entry(session, entry)
+                timeline_page(window).show_entry(store, entry)
                 return
         try:
             moment = parse_when(text, window.preferences.utc)
@@ -125,6 +125,6 @@ def export(window: Window) -> None:
             ((item.session, item.entry) for item in feed.forward(START)), title, path.suffix == ".jsonl"
         )
         job = Latest(window.post, window.complain)
-        job.start(window.hub.sessions, lambda: write_export(path, lines), lambda _: window.tell(f"Wrote {path}"))
+        job.start(window.hub.stores, lambda: write_export(path, lines), lambda _: window.tell(f"Wrote {path}"))
 
     prompt(window, "Export to a new file, ending in .md or .jsonl", chosen, text="export.md")

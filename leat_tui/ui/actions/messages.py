@@ -1,10 +1,8 @@
 """What can be done with the selected message."""
 
 from functools import partial
-from pathlib import Path
 
-from leat_tui.buses.directory.attachments import pointer_in, read_attachment
-from leat_tui.desk import reading
+from leat_tui.buses.features import Feature
 from leat_tui.desk.threads import linked
 from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
@@ -35,14 +33,14 @@ def thread(window: Window) -> None:
 
 def parent(window: Window) -> None:
     item = timeline_page(window).selected()
-    session = item.session
-    wanted = linked(session, item.entry).record.reply_to
-    found = session.index.find(wanted) if wanted else None
+    store = item.session
+    wanted = linked(store, item.entry).record.reply_to
+    found = store.index.find(wanted) if wanted else None
     if found is None:
         raise LeatError(f"the message answered, {wanted}, is not on this bus" if wanted else "this is not a reply")
-    if view := timeline_page(window).view_for_parent(session, found):
+    if view := timeline_page(window).view_for_parent(store, found):
         window.go(Link(view), preview=True)
-    timeline_page(window).show_entry(session, found)
+    timeline_page(window).show_entry(store, found)
 
 
 def fold(window: Window) -> None:
@@ -81,12 +79,13 @@ def copy(window: Window) -> None:
 
 def attachment(window: Window) -> None:
     item = timeline_page(window).selected()
-    item.session.dialect.require("attachments")
-    if not (pointer := pointer_in(item.entry.record.text)):
+    item.session.dialect.require(Feature.ATTACHMENTS)
+    history = window.hub.buses[item.session.key].service.history
+    if not (pointer := history.attachment_in(item.entry.record)):
         raise LeatError("this message has no attachment")
 
     def paragraphs() -> list[Line]:
-        path, text = read_attachment(Path(item.session.address.location), pointer)
+        path, text = history.read_attachment(pointer)
         return [highlight_file(path.name, safe(text).expandtabs(4))]
 
     read(window, pointer.rpartition("/")[2], paragraphs)
@@ -95,29 +94,30 @@ def attachment(window: Window) -> None:
 def mark_read(window: Window) -> None:
     view = view_meant(window)
     if scope := page_class(view).read_scope(view):
-        session = window.hub.buses[view.bus].session
+        key = view.bus
     else:
         item = timeline_page(window).selected_record()
-        session, scope = item.session, (conversation_of(item.entry.record), "")
-    window.hub.write(session, partial(reading.mark_read, session, *scope))
+        key, scope = item.session.key, (conversation_of(item.entry.record), "")
+    window.hub.write(partial(window.hub.buses[key].service.reading.mark_read, *scope))
     window.tell("Marked read.")
 
 
 def mark_all_read(window: Window) -> None:
-    for bus in window.hub.buses.values():
-        if any(clash.live for clash in bus.survey.clashes) and not bus.keeps_name:
-            raise LeatError(bus.survey.clashes[0].warning)
-    for session in window.hub.sessions:
-        window.hub.write(session, partial(reading.mark_read, session))
-    window.tell("Everything is marked read.")
+    readings = [bus.service.reading for bus in window.hub.buses.values()]
+
+    def mark() -> None:
+        for reading in readings:
+            reading.mark_all_read()
+
+    window.hub.write(mark, lambda: window.tell("Everything is marked read."))
 
 
 def mark_unread(window: Window) -> None:
     item = timeline_page(window).selected_record()
-    session, conversation = item.session, conversation_of(item.entry.record)
+    store, conversation = item.session, conversation_of(item.entry.record)
     for pane in window.panes.order:
-        if isinstance(pane.page, TimelinePage) and pane.view == View("conversation", session.key, conversation):
+        if isinstance(pane.page, TimelinePage) and pane.view == View("conversation", store.key, conversation):
             window.reads.jumped(pane.page)
-            pane.page.body.first_unread = pane.page.body.feed.key_of(session, item.entry)
-    window.hub.write(session, partial(reading.mark_unread, session, conversation, item.entry.n))
+            pane.page.body.first_unread = pane.page.body.feed.key_of(store, item.entry)
+    window.hub.write(partial(window.hub.buses[store.key].service.reading.mark_unread, conversation, item.entry.n))
     window.tell("Marked unread from here. Only you see that.")

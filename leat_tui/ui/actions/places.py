@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
 
+from leat_tui.buses.features import Feature
 from leat_tui.desk.listing import BETWEEN, CHANNELS, LANES, MY_DMS, SECTIONS, Tally
 from leat_tui.desk.views import ALL, INBOX, Link, View
 from leat_tui.model.names import channel_key, dm_key, is_name
@@ -27,7 +28,7 @@ _DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "raw lane
 
 def _row(window: Window, view: View, title: str, what: str, unread: int = 0, mine: int = 0) -> Row:
     hub = window.hub
-    where = f" on {safe_line(hub.buses[view.bus].session.title)}" if view.bus and len(hub.buses) > 1 else ""
+    where = f" on {safe_line(hub.buses[view.bus].store.title)}" if view.bus and len(hub.buses) > 1 else ""
     return Row([(safe_line(title, 140), "text"), (f"  {what}{where}", "muted")], view, badge(unread, mine))
 
 
@@ -37,7 +38,7 @@ def _tallies(bus: OpenBus, *sections: str) -> Iterator[Tally]:
 
 
 def _tally_row(window: Window, bus: OpenBus, tally: Tally) -> Row:
-    title = tally.title(bus.session.names) + "'s lanes" * (tally.section == LANES)
+    title = tally.title(bus.store.names) + "'s lanes" * (tally.section == LANES)
     return _row(window, view_of(bus, tally), title, _DESCRIPTIONS[tally.section], tally.unread, tally.mine)
 
 
@@ -47,9 +48,9 @@ def writable_rows(window: Window) -> list[Row]:
     for key, bus in window.hub.buses.items():
         mine = sorted([*unwritten(bus), *_tallies(bus, CHANNELS, MY_DMS)], key=lambda one: (not one.mine, -one.last_at))
         rows += [_tally_row(window, bus, tally) for tally in mine]
-        known, session = {tally.subject for tally in mine}, bus.session
+        known, store = {tally.subject for tally in mine}, bus.store
         for name in (tally.subject for tally in _tallies(bus, LANES)):
-            if name not in session.names and is_name(name) and (dm := dm_key(session.name, name)) not in known:
+            if name not in store.names and is_name(name) and (dm := dm_key(store.name, name)) not in known:
                 rows.append(_row(window, View("conversation", key, dm), f"@{name}", "new DM"))
     return rows
 
@@ -60,13 +61,11 @@ def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
     name, fresh = typed[1:] if typed[:1] in ("#", "@") else typed, []
     first = window.current_bus
     for bus in sorted(window.hub.buses.values(), key=lambda bus: bus is not first) if is_name(name) else ():
-        session = bus.session
+        store = bus.store
         if typed[0] != "#":
-            fresh.append(
-                _row(window, View("conversation", session.key, dm_key(session.name, name)), f"@{name}", "new DM")
-            )
-        if typed[0] != "@" and session.dialect.can("channels"):
-            fresh.append(_row(window, View("conversation", session.key, channel_key(name)), f"#{name}", "new channel"))
+            fresh.append(_row(window, View("conversation", store.key, dm_key(store.name, name)), f"@{name}", "new DM"))
+        if typed[0] != "@" and store.dialect.can(Feature.CHANNELS):
+            fresh.append(_row(window, View("conversation", store.key, channel_key(name)), f"#{name}", "new channel"))
     known = {row.value for row in found}
     # A bare word may be an abbreviation. With a sign before it, it is a name.
     close = (
@@ -78,7 +77,7 @@ def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
 
 
 def _other_rows(window: Window) -> Iterator[Row]:
-    for title, saved in saved_searches(window.setup.remembered, window.hub.buses).items():
+    for title, saved in saved_searches(window.service.remembered, window.hub.buses).items():
         yield _row(window, saved_view(saved), f"/{title}", "saved search")
     yield from (
         _row(window, view, label, "") for view, label in listed_views(window.inputs).items() if view not in _FIRST
@@ -105,11 +104,11 @@ def switcher(window: Window) -> None:
     rows = kept_current(window, lambda: [*fixed, *writable_rows(window), *_other_rows(window)])
 
     def chosen(view: View) -> None:
-        if view.key in window.setup.remembered["hidden"]:
+        if view.key in window.service.remembered["hidden"]:
             window.hub.remember("hidden", lambda hidden: view.key in hidden and hidden.remove(view.key))
         window.go(Link(view))
 
-    placeholder = "a conversation, or a new @name" + " or #channel" * window.hub.can("channels")
+    placeholder = "a conversation, or a new @name" + " or #channel" * window.hub.can(Feature.CHANNELS)
     window.dialog.ask(Question("Go to", rows, chosen, placeholder=placeholder))
 
 
@@ -121,7 +120,7 @@ def next_unread(window: Window) -> None:
     """Mail to me first, then channels, then what agents said to each other."""
     hub, page = window.hub, window.page
     hub.survey_now()
-    silenced = {*hub.remembered["muted"], *hub.remembered["hidden"]}
+    silenced = {*window.service.remembered["muted"], *window.service.remembered["hidden"]}
     unattended = window.reads.is_unattended(page)
     # The open conversation comes last, unless it is holding back unread messages above its top.
     waiting = [

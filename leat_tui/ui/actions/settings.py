@@ -10,7 +10,7 @@ from leat_tui.settings.themes import Theme, load_themes
 from leat_tui.ui.actions.choosing import matching, or_nothing, view_meant
 from leat_tui.ui.content.rows import Row, heading
 from leat_tui.ui.content.sidebar import saved_view
-from leat_tui.ui.dispatch import perform
+from leat_tui.ui.dispatch import is_possible, perform
 from leat_tui.ui.views.table import page_class
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -26,7 +26,7 @@ def quit(window: Window) -> None:
 
 
 def _offered(window: Window) -> list[Action]:
-    return [action for action in window.keys.actions.values() if window.hub.can(action.needs)]
+    return [action for action in window.keys.actions.values() if is_possible(window, action)]
 
 
 def _keys(action: Action) -> str:
@@ -64,7 +64,7 @@ def _toggle(window: Window, name: str, on: str, off: str) -> None:
     view = view_meant(window)
     if not page_class(view).can_pin:
         raise LeatError("open a conversation first, or choose one in the sidebar")
-    wanted = view.key not in window.setup.remembered[name]
+    wanted = view.key not in window.service.remembered[name]
 
     def edit(keys: list[str]) -> None:
         keys[:] = [key for key in keys if key != view.key] + [view.key] * wanted
@@ -82,7 +82,7 @@ def mute(window: Window) -> None:
 
 
 def _saved_title(window: Window) -> str | None:
-    searches = window.setup.remembered["searches"]
+    searches = window.service.remembered["searches"]
     return next((title for title, saved in searches.items() if saved_view(saved) == view_meant(window)), None)
 
 
@@ -98,7 +98,7 @@ def hide(window: Window) -> None:
 def alert_search(window: Window) -> None:
     if not (title := _saved_title(window)):
         raise LeatError("open a saved search first")
-    wanted = not window.setup.remembered["searches"][title].get("alert")
+    wanted = not window.service.remembered["searches"][title].get("alert")
 
     def edit(searches: dict[str, Any]) -> None:
         searches.get(title, {})["alert"] = wanted
@@ -107,7 +107,7 @@ def alert_search(window: Window) -> None:
 
 
 def theme(window: Window) -> None:
-    themes, problems = load_themes(window.setup.home)
+    themes, problems = load_themes(window.service.home)
     for problem in problems:
         window.complain(problem)
     before = window.palette.theme
@@ -137,9 +137,9 @@ def zone(window: Window) -> None:
 
 def sync_now(window: Window) -> None:
     for bus in window.hub.buses.values():
-        bus.worker.wake(at_once=True)
+        bus.service.syncing.sync_soon()
 
 
 def keep_name(window: Window) -> None:
     for bus in window.hub.buses.values():
-        bus.keeps_name = True
+        bus.service.reading.keeps_name = True

@@ -1,10 +1,9 @@
 """Retrying, editing and discarding what is not on the bus."""
 
 from collections.abc import Callable
+from functools import partial
 
 from leat_tui.errors import LeatError
-from leat_tui.render.safe import safe
-from leat_tui.ui.content.letter import Letter
 from leat_tui.ui.content.rows import Row
 from leat_tui.ui.views.page import Unsent
 from leat_tui.ui.views.timeline_page import TimelinePage
@@ -13,9 +12,11 @@ from leat_tui.ui.window import Window
 
 
 def retry(window: Window, unsent: Unsent) -> None:
-    session, wake = unsent.session, window.hub.buses[unsent.session.key].worker.wake
-    work = lambda: [session.outbox.retry(one.number) for one in unsent.messages]  # noqa: E731
-    window.hub.write(session, work, lambda: wake(at_once=True))
+    service = window.hub.buses[unsent.store.key].service
+    if numbers := [one.number for one in unsent.messages if one.status in ("refused", "vanished")]:
+        window.hub.write(partial(service.unsent.retry, numbers))
+    else:
+        service.syncing.sync_soon()
 
 
 def _chosen(window: Window) -> Unsent:
@@ -25,27 +26,20 @@ def _chosen(window: Window) -> Unsent:
 
 
 def _withdraw(window: Window, unsent: Unsent, then: Callable[[], object]) -> None:
-    def work() -> None:
-        if not unsent.session.outbox.withdraw(*(one.number for one in unsent.messages)):
-            raise LeatError("too late: that message may already be on the bus")
-
-    window.hub.write(unsent.session, work, then)
+    service = window.hub.buses[unsent.store.key].service
+    window.hub.ask_bus(partial(service.unsent.discard, [one.number for one in unsent.messages]), then)
 
 
 def edit(window: Window) -> None:
-    session, messages = unsent = _chosen(window)
+    store, messages = unsent = _chosen(window)
     if len(messages) > 1:
         raise LeatError(f"list them with {window.keys.label('fold')}, and select the one to edit")
 
+    drafts = window.hub.buses[store.key].drafts
+
     def take_up() -> None:
-        draft = messages[0].draft
         window.drafting.save()
-        to = (draft.to,) if draft.to else ()
-        letter = Letter(window.hub.buses[session.key], draft.sender, to, draft.chan).resumed()
-        letter.text = "\n".join(filter(None, [safe(draft.text), letter.text]))
-        letter.tag, letter.priority = draft.tag, draft.priority
-        letter.parent = session.index.find(draft.reply_to) if draft.reply_to else None
-        window.write(letter)
+        window.write(drafts.taken_back(messages[0].draft))
         window.drafting.save()
 
     _withdraw(window, unsent, take_up)

@@ -1,5 +1,6 @@
 """Gathering what is shown around a message: its parent, its recipients and their receipts."""
 
+from leat_tui.buses.features import Feature
 from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.threads import acknowledgers, copies, linked
 from leat_tui.model.draft import Outgoing
@@ -7,40 +8,40 @@ from leat_tui.model.record import destination
 from leat_tui.render.lines import Line
 from leat_tui.render.message import MessageContext
 from leat_tui.render.safe import gist, safe, safe_line
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.feed_cache import HUGE
 
-# The quotations of parents that are slow to parse, by index file and id.
-_huge_parents: dict[tuple[str, str], tuple[str, str]] = {}
+# The quotations of parents that are slow to parse, by bus, edition of its index, and id.
+_huge_parents: dict[object, tuple[str, str]] = {}
 
 
 def context_of(item: FeedItem, *, name_bus: bool, merge_copies: bool, remedies: str) -> MessageContext:
     """`remedies` names the keys for an unsent message."""
-    session, entry = item.session, item.entry
-    record = entry.record if item.outgoing else linked(session, entry).record
+    store, entry = item.session, item.entry
+    record = entry.record if item.outgoing else linked(store, entry).record
     to, remarks = destination(record), []
     if item.outgoing:
         remarks = _unsent(item.outgoing, remedies)
-    elif session.dialect.can("receipts"):
-        sent = copies(session, entry) if merge_copies else [entry]
+    elif store.dialect.can(Feature.RECEIPTS):
+        sent = copies(store, entry) if merge_copies else [entry]
         to = ", ".join(one.record.to for one in sent)
         for one in sent:
             who = f"{safe_line(one.record.to, 40)} " if len(sent) > 1 else ""
             # The same width either way, so that a receipt never moves the text below it.
-            got = session.index.received(one.record)
+            got = store.index.received(one.record)
             remarks.append((f"✓ {who}received ", "success") if got else (f"○ {who}waiting  ", "muted"))
-    elif names := acknowledgers(session, entry):
+    elif names := acknowledgers(store, entry):
         remarks = [(f"✓✓ acknowledged by {safe_line(', '.join(names), 200)}", "success")]
-    elif record.sender in session.names:
+    elif record.sender in store.names:
         remarks = [("✓ sent", "success")]
-    quoted = _quotation(session, record.reply_to) if record.reply_to else None
-    bus = session.title if name_bus else ""
-    return MessageContext(entry.time, entry.at, to, session.names, bus, quoted, remarks=tuple(remarks))
+    quoted = _quotation(store, record.reply_to) if record.reply_to else None
+    bus = store.title if name_bus else ""
+    return MessageContext(entry.time, entry.at, to, store.names, bus, quoted, remarks=tuple(remarks))
 
 
-def _quotation(session: Session, record_id: str) -> tuple[str, str] | None:
-    key = (f"{session.key}/{session.index.file}", record_id)
-    if key in _huge_parents or not (parent := session.index.find(record_id)):
+def _quotation(store: BusStore, record_id: str) -> tuple[str, str] | None:
+    key = (store.key, store.index.edition, record_id)
+    if key in _huge_parents or not (parent := store.index.find(record_id)):
         return _huge_parents.get(key)
     quoted = (parent.record.sender, gist(parent.record.text))
     if len(parent.record.text) > HUGE:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leat_tui.desk.feeds import END, START, Feed, FeedItem, Filtered, Key, just_after
+from leat_tui.desk.feeds import END, START, Feed, FeedItem, Key, just_after
 from leat_tui.render.plain import full_text
 
 # A record with this many characters is slow to parse, so it is kept even when the feed changes.
@@ -18,15 +18,17 @@ class FeedCache:
         # For each direction, the first item that a walk from a key meets.
         self._links: dict[tuple[bool, Key], FeedItem | None] = {}
         self._huge: dict[Key, FeedItem] = {}
+        # The edition of the index that each of those came from.
+        self._editions: dict[Key, object] = {}
 
     def use(self, feed: Feed) -> None:
         self.feed, self._links = feed, {}
         self._huge = {key: item for key, item in self._huge.items() if self._is_still_there(item)}
 
     def _is_still_there(self, item: FeedItem) -> bool:
-        key, session, entry, _ = item
-        in_feed = self.feed.key_of(session, entry) == key and self.feed.count(key, just_after(key), 1)
-        return bool(in_feed and Filtered(session).count(entry.n, entry.n + 1, 1))
+        key, store, entry, _ = item
+        in_feed = self.feed.key_of(store, entry) == key and self.feed.count(key, just_after(key), 1)
+        return bool(in_feed) and store.index.edition == self._editions[key]
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
         """From `key` itself on."""
@@ -80,7 +82,7 @@ class FeedCache:
 
     def _keep_if_huge(self, item: FeedItem | None) -> None:
         if item and not item.outgoing and len(full_text(item.entry.record, HUGE + 1)) > HUGE:
-            self._huge[item.key] = item
+            self._huge[item.key], self._editions[item.key] = item, item.session.index.edition
             if len(self._huge) > _MOST_HUGE:
                 del self._huge[next(iter(self._huge))]
                 self._links.clear()

@@ -28,14 +28,14 @@ class Fold(NamedTuple):
 
 
 def view_of(bus: OpenBus, tally: Tally) -> View:
-    return View(tally.kind, bus.session.key, tally.subject)
+    return View(tally.kind, bus.key, tally.subject)
 
 
 def unwritten(bus: OpenBus) -> list[Tally]:
     """Conversations that so far have only a draft, or a message in the outbox."""
-    keys = {*(slot.partition(" ")[0] for slot in bus.drafts), *(one.draft.conversation for one in bus.unsent)}
+    keys = {*(slot.partition(" ")[0] for slot in bus.drafts.saved), *(one.draft.conversation for one in bus.unsent)}
     fresh = [key for key in keys if key not in bus.survey.conversations and (key[:1] == "#" or members(key))]
-    return [conversation_tally(key, bus.session.names, clock.now()) for key in fresh]
+    return [conversation_tally(key, bus.store.names, clock.now()) for key in fresh]
 
 
 def _tallies_of(bus: OpenBus, keys: Iterable[str]) -> list[Tally]:
@@ -44,7 +44,7 @@ def _tallies_of(bus: OpenBus, keys: Iterable[str]) -> list[Tally]:
     for kind, _, rest in (key.partition("/") for key in keys):
         owner, _, subject = rest.partition("/")
         tallies = bus.survey.authors if kind == "lane" else bus.survey.conversations
-        if owner == bus.session.key and kind in ("lane", "conversation") and subject in tallies:
+        if owner == bus.key and kind in ("lane", "conversation") and subject in tallies:
             found.append(tallies[subject])
     return found
 
@@ -81,10 +81,10 @@ class Listing:
             (
                 id(bus.survey),
                 len(bus.survey.inbox),
-                set(bus.drafts),
+                set(bus.drafts.saved),
                 bus.unsent,
-                bus.session.title,
-                bus.worker.status.failure,
+                bus.store.title,
+                bus.service.syncing.status.failure,
             )
             for bus in buses
         ]
@@ -113,8 +113,8 @@ class Listing:
                 rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
         for key, bus in self._buses.items():
             if len(buses) > 1:
-                trouble = [(" ✗ ", "error+bold")] if bus.worker.status.failure else []
-                title = f"━ {safe_line(bus.session.title)}"
+                trouble = [(" ✗ ", "error+bold")] if bus.service.syncing.status.failure else []
+                title = f"━ {safe_line(bus.store.title)}"
                 rows += [Row([]), Row([(title, "accent+bold")], View("all", key), trouble)]
             for section in SECTIONS:
                 if listed := list(self._section(bus, section)):
@@ -129,11 +129,11 @@ class Listing:
     def _tally_row(self, bus: OpenBus, tally: Tally, indent: str = "") -> Row:
         view = view_of(bus, tally)
         muted = view.key in self._muted
-        right = [(" ✎", "muted")] * (tally.subject in bus.drafts) + badge(tally.unread, tally.mine, muted)
-        return self._row(view, indent + tally.title(bus.session.names), right, bool(tally.mine) and not muted)
+        right = [(" ✎", "muted")] * (tally.subject in bus.drafts.saved) + badge(tally.unread, tally.mine, muted)
+        return self._row(view, indent + tally.title(bus.store.names), right, bool(tally.mine) and not muted)
 
     def _section(self, bus: OpenBus, section: str) -> Iterator[Row]:
-        name, sections = f"{bus.session.key}/{section}", bus.survey.sections
+        name, sections = f"{bus.key}/{section}", bus.survey.sections
         families = dict(sections[section])
         for tally in _tallies_of(bus, [*self._pinned, *self._hidden]):
             if tally.section == section and tally.family in families:

@@ -13,15 +13,15 @@ from leat_tui.ui.keys import Keys
 
 def banners(buses: Collection[OpenBus], keys: Keys) -> Iterator[Line]:
     for bus in buses:
-        status, survey = bus.worker.status, bus.survey
-        prefix = f"{safe_line(bus.session.title)}: " if len(buses) > 1 else ""
+        status, survey = bus.service.syncing.status, bus.survey
+        prefix = f"{safe_line(bus.store.title)}: " if len(buses) > 1 else ""
         if status.failure:
             wait = math.ceil(status.retry_at - clock.now())
             retry = f"retry in {clock.span(wait)}" if wait > 0 else "retrying"
             yield [(f" ✗ {prefix}{retry} · ", "error+bold"), (gist(status.failure, 600), "error")]
         warnings = [survey.warning] if survey.warning else []
         warnings += [f"{n} comments ignored: {why}" for why, n in survey.ignored.items() if "AGENT_BUS_KEY" in why]
-        for clash in () if bus.keeps_name else survey.clashes:
+        for clash in () if bus.service.reading.keeps_name else survey.clashes:
             held = f". Nothing is marked read until you allow it ({keys.label('keep_name')})"
             warnings.append(clash.warning + held * clash.live)
         yield from ([(f" ! {prefix}{gist(warning, 400)}", "warning")] for warning in warnings)
@@ -33,10 +33,12 @@ def offer(absence: float, keys: Keys) -> str:
 
 
 def facts(current: OpenBus, buses: Collection[OpenBus], keys: Keys, *, utc: bool, do_not_disturb: bool) -> Line:
-    session, status = current.session, current.worker.status
-    title = safe_line(session.title, 40) + (f" +{len(buses) - 1}" if len(buses) > 1 else "")
-    found = [(f"as {', '.join(session.names)}", "text")]
-    if progress := next((bus.worker.status.progress for bus in buses if bus.worker.status.progress), ""):
+    store, status = current.store, current.service.syncing.status
+    title = safe_line(store.title, 40) + (f" +{len(buses) - 1}" if len(buses) > 1 else "")
+    found = [(f"as {', '.join(store.names)}", "text")]
+    if progress := next(
+        (bus.service.syncing.status.progress for bus in buses if bus.service.syncing.status.progress), ""
+    ):
         found.append((f"{safe_line(progress)}…", "warning"))
     elif status.synced:
         found.append((f"synced {clock.shown(status.synced, utc):%H:%M %Z}", "muted"))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from leat_tui.desk.feeds import Feed, FeedItem, Key
 from leat_tui.model.draft import Draft, Outgoing
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.keys import Keys
 
@@ -42,27 +42,27 @@ class UnsentItems:
         """The messages that this item stands for, if it is the row for many."""
         return self._groups.get(key, ())
 
-    def build(self, buses: Iterable[OpenBus], belongs: Callable[[Session, Draft], bool]) -> list[FeedItem]:
+    def build(self, buses: Iterable[OpenBus], belongs: Callable[[BusStore, Draft], bool]) -> list[FeedItem]:
         self._groups, items = {}, []
         for place, bus in enumerate(buses):
-            session = bus.session
-            lost, others = split_vanished([one for one in bus.unsent if belongs(session, one.draft)])
-            items += _as_items(session, [one for one in others[-_MOST_SHOWN:] if not _has_come_back(session, one)])
+            store = bus.store
+            lost, others = split_vanished([one for one in bus.unsent if belongs(store, one.draft)])
+            items += _as_items(store, [one for one in others[-_MOST_SHOWN:] if not _has_come_back(store, one)])
             if lost:
                 # It sorts before every unsent message, and has the time of the newest that was lost.
                 key, newest = (math.inf, 0, place), lost[-1]
                 draft = Draft(newest.draft.sender, text=describe_loss(lost), created=newest.draft.created)
                 self._groups[key] = lost
-                items += [item._replace(key=key) for item in _as_items(session, [newest._replace(draft=draft)])]
-                items += _as_items(session, lost if session.key in self.unfolded else ())
+                items += [item._replace(key=key) for item in _as_items(store, [newest._replace(draft=draft)])]
+                items += _as_items(store, lost if store.key in self.unfolded else ())
         return sorted(items, key=lambda item: item.key)
 
 
-def _has_come_back(session: Session, one: Outgoing) -> bool:
-    return bool(one.record_id and one.status == "sent" and session.index.find(one.record_id))
+def _has_come_back(store: BusStore, one: Outgoing) -> bool:
+    return bool(one.record_id and one.status == "sent" and store.index.has_id(one.record_id))
 
 
-def _as_items(session: Session, messages: Iterable[Outgoing]) -> list[FeedItem]:
+def _as_items(store: BusStore, messages: Iterable[Outgoing]) -> list[FeedItem]:
     feed = Feed([])
-    feed.set_unsent([(session, one) for one in messages])
+    feed.set_unsent([(store, one) for one in messages])
     return feed.unsent

@@ -3,8 +3,8 @@
 from leat_tui.desk.feeds import Feed, Filtered
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.views.timeline_page import TrafficPage
 
 
@@ -14,13 +14,13 @@ class AllTrafficPage(TrafficPage):
     merges_copies = True
 
     def feed(self) -> Feed:
-        return Feed([Filtered(session) for session in self.sessions])
+        return Feed([Filtered(store) for store in self.stores])
 
-    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+    def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
         return True
 
     def search_scope(self) -> View:
         return View("search", self.view.bus)
 
-    def view_for_parent(self, session: Session, parent: Entry) -> View:
+    def view_for_parent(self, store: BusStore, parent: Entry) -> View:
         return self.view

@@ -8,7 +8,7 @@ from leat_tui.model import clock
 from leat_tui.render.lines import fit
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe_line
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows, heading
 from leat_tui.ui.views.page import Aim
 from leat_tui.ui.views.report_page import MOST_ROWS, ReportPage, name_cell
@@ -25,30 +25,30 @@ class BoardPage(ReportPage):
         link = self.body.value
         return Aim(link.view.bus, agent=link.view.subject) if isinstance(link, _AgentLink) else None
 
-    def rows_of(self, session: Session) -> Iterator[Row]:
-        agents = board.agents(session)[:MOST_ROWS]
+    def rows_of(self, store: BusStore) -> Iterator[Row]:
+        agents = board.agents(store)[:MOST_ROWS]
         names = min(24, max((len(agent.name) for agent in agents), default=5)) + 2
         roles = 11 if self.body.width >= 72 else 0
         yield heading(f"{'AGENT':<{names}}{'ROLE':<{roles}}"[: names + roles] + "LAST ACTIVE  LAST 24 H     STATE")
         # One scale for all, with headroom so that neighbouring rows don't run together.
         most = max((count for agent in agents for count in agent.activity), default=0) * 4 // 3 + 1
         for agent in agents:
-            yield from guarded_rows(_agent_rows(session, agent, names, roles, most))
+            yield from guarded_rows(_agent_rows(store, agent, names, roles, most))
 
 
-def _agent_rows(session: Session, agent: board.Agent, names: int, roles: int, most: int) -> Iterator[Row]:
+def _agent_rows(store: BusStore, agent: board.Agent, names: int, roles: int, most: int) -> Iterator[Row]:
     state = gist(agent.state.record.text).removeprefix(f"role: {agent.role} · ") if agent.state else ""
     state = " · ".join(filter(None, ["listening" * agent.listening, state]))
     line = [*name_cell(agent.name, names), *fit([(safe_line(agent.role, 40), "muted")], roles)]
     line += [(f"{clock.ago(agent.active) if agent.active else '':<13}", "text")]
     line += [(sparkline(agent.activity, most) + "  ", "accent"), (state, "muted")]
-    yield Row(line, _AgentLink(View("lane", session.key, agent.name)))
+    yield Row(line, _AgentLink(View("lane", store.key, agent.name)))
     if agent.owes:
         oldest, count = agent.owes[0], len(agent.owes)
         fact = f"no reply to {safe_line(oldest.sender)} for {clock.span(clock.now() - oldest.since)}"
         fact += f", and {count - 1} more unanswered" if count > 1 else ""
-        view = evidence(session.key, f"Not answered by {agent.name}", sorted(one.n for one in agent.owes))
+        view = evidence(store.key, f"Not answered by {agent.name}", sorted(one.n for one in agent.owes))
         yield Row([(f"  └ {fact}", "warning")], Link(view))
     if agent.unreceived:
-        link = Link(View("unreceived", session.key, agent.name))
+        link = Link(View("unreceived", store.key, agent.name))
         yield Row([(f"  └ {agent.unreceived:,} not yet received", "warning")], link)

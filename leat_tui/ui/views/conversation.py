@@ -1,11 +1,11 @@
 """One channel, or the messages between two names."""
 
 from leat_tui.desk.feeds import END, Feed, Filtered
-from leat_tui.desk.reading import first_unread
+from leat_tui.desk.unread import first_unread
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import conversation_title
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.views.page import Aim, Opening
 from leat_tui.ui.views.timeline_page import TrafficPage
 
@@ -22,15 +22,15 @@ class ConversationPage(TrafficPage):
         return view.subject, ""
 
     def title(self) -> str:
-        return conversation_title(self.view.subject, self.sessions[0].names)
+        return conversation_title(self.view.subject, self.stores[0].names)
 
     def detail(self) -> str:
         return self.buses[0].survey.topics.get(self.view.subject, "")
 
     def feed(self) -> Feed:
-        return Feed([Filtered(session, self.view.subject) for session in self.sessions])
+        return Feed([Filtered(store, self.view.subject) for store in self.stores])
 
-    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+    def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
         return draft.conversation == self.view.subject
 
     def aim(self) -> Aim:
@@ -53,15 +53,15 @@ class ConversationPage(TrafficPage):
 
     def _is_synced(self) -> bool:
         bus = self.buses[0]
-        return bus.session.index.complete and bool(bus.worker.status.synced)
+        return bus.store.index.complete and bool(bus.service.syncing.status.synced)
 
     def _go_to_unread(self, *, only_if_hidden: bool = False) -> None:
-        body, session = self.body, self.sessions[0]
-        for entry in session.index.each([first_unread(session, self.view.subject) or 0]):
+        body, store = self.body, self.stores[0]
+        for entry in store.index.each([first_unread(store, self.view.subject) or 0]):
             if only_if_hidden:
                 body.fill()
                 if body.first_unread and any(one.item.entry.n == entry.n for one in body.shown):
                     return
-            body.first_unread = key = body.feed.key_of(session, entry)
+            body.first_unread = key = body.feed.key_of(store, entry)
             body.go_to(key or END)
             body.following = body.at_end

@@ -6,7 +6,7 @@ from leat_tui.desk import digest
 from leat_tui.desk.views import INBOX, Link, View, evidence
 from leat_tui.model import clock
 from leat_tui.render.safe import safe_line
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
 from leat_tui.ui.views.page import PageInputs
 from leat_tui.ui.views.report_page import TIME_EXAMPLES, ReportPage
@@ -28,19 +28,19 @@ class DigestPage(ReportPage):
     def detail(self) -> str:
         return self.describe_moment("since", "of the last day")
 
-    def rows_of(self, session: Session) -> Iterator[Row]:
-        facts, buses = digest.digest(session, self.moment or clock.now() - clock.DAY), max(1, len(self.buses))
+    def rows_of(self, store: BusStore) -> Iterator[Row]:
+        facts, buses = digest.digest(store, self.moment or clock.now() - clock.DAY), max(1, len(self.buses))
         for section, shown, rest in digest.sections(facts, self.body.height // buses - (buses > 1)):
             title, everything = digest.HEADINGS[section], [*shown, *rest]
             numbers = sorted({n for fact in everything for n in fact.evidence})[-5000:]
-            whole = Link(INBOX if section == "inbox" else evidence(session.key, title, numbers))
+            whole = Link(INBOX if section == "inbox" else evidence(store.key, title, numbers))
             count = f" {len(everything)}" + (f", {len(shown)} shown" if rest else "")
             yield Row([(title.upper(), _SECTION_STYLES.get(section, "accent") + "+bold"), (count, "muted")], whole)
             for fact in shown:
-                yield from guarded_rows(_fact_rows(session, title, fact))
+                yield from guarded_rows(_fact_rows(store, title, fact))
 
 
-def _fact_rows(session: Session, title: str, fact: digest.Fact) -> Iterator[Row]:
+def _fact_rows(store: BusStore, title: str, fact: digest.Fact) -> Iterator[Row]:
     lead, colon, said = safe_line(fact.text, 2000).partition(": ")
-    link = Link(evidence(session.key, f"{title}: {lead}", fact.evidence))
+    link = Link(evidence(store.key, f"{title}: {lead}", fact.evidence))
     yield Row([(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")], link)

@@ -11,4 +11,4 @@ class EvidencePage(TimelinePage):
 
     def feed(self) -> Feed:
         numbers = [int(n) for n in self.view.within.split(",") if n]
-        return Feed([Listed(session, numbers) for session in self.sessions])
+        return Feed([Listed(store, numbers) for store in self.stores])

@@ -9,7 +9,7 @@ from leat_tui.model.names import dm_key, members
 from leat_tui.render.lines import fit, part, plain
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import safe_line
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, heading
 from leat_tui.ui.views.page import PageInputs
 from leat_tui.ui.views.report_page import MOST_ROWS, TIME_EXAMPLES, ReportPage, name_cell
@@ -26,10 +26,10 @@ class GraphPage(ReportPage):
     def detail(self) -> str:
         return self.describe_moment("since", "of all time")
 
-    def rows_of(self, session: Session) -> Iterator[Row]:
+    def rows_of(self, store: BusStore) -> Iterator[Row]:
         counts: dict[tuple[str, str], int] = {}
         volume: dict[str, int] = {}
-        for (sender, conversation), count in board.traffic(session, self.moment).items():
+        for (sender, conversation), count in board.traffic(store, self.moment).items():
             to = next((name for name in members(conversation) if name != sender), None)
             to = to or (conversation if conversation.startswith("#") else sender)
             counts[sender, to] = count
@@ -56,17 +56,17 @@ class GraphPage(ReportPage):
                     shade = "░▒▓█"[min(3, int(4 * (count / most) ** 0.5))]
                     figure = f"{count // 1000}k" if count > 999 else str(count)
                     line += [(f" {shade * 2}", "accent"), (f"{figure:<3}"[:3], "text")]
-                    cells.append((side + 6 * number, side + 6 * number + 6, _between(session, sender, to)))
+                    cells.append((side + 6 * number, side + 6 * number + 6, _between(store, sender, to)))
                 else:
                     line.append(("   ·  ", "muted"))
             if cells:
-                yield Row(line, Link(View("lane", session.key, sender)), cells=cells)
+                yield Row(line, Link(View("lane", store.key, sender)), cells=cells)
         if rest := sorted(((count, *pair) for pair, count in counts.items() if pair[1] not in columns), reverse=True):
             yield from (Row([]), heading("TO QUIETER RECIPIENTS"))
         for count, sender, to in rest[:MOST_ROWS]:
             line = [*name_cell(sender, side), ("→ ", "muted"), (safe_line(to, 60), "text"), (f"  {count:,}", "accent")]
-            yield Row(line, _between(session, sender, to))
+            yield Row(line, _between(store, sender, to))
 
 
-def _between(session: Session, sender: str, to: str) -> Link:
-    return Link(View("conversation", session.key, to if to[:1] == "#" else dm_key(sender, to)))
+def _between(store: BusStore, sender: str, to: str) -> Link:
+    return Link(View("conversation", store.key, to if to[:1] == "#" else dm_key(sender, to)))

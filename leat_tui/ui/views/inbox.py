@@ -1,16 +1,13 @@
 """The messages that await the user, most pressing first."""
 
 from leat_tui.desk.feeds import END, START, Feed, FeedItem, Key, Ranked
+from leat_tui.desk.threads import said_just_before
 from leat_tui.model import clock
-from leat_tui.model.record import conversation_of
 from leat_tui.render.message import MessageContext
 from leat_tui.render.safe import gist
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.views.page import Aim
 from leat_tui.ui.views.timeline_page import TimelinePage
-
-# Only what came just before is context. Something from long ago would mislead.
-_RECENT = 12 * clock.HOUR
 
 
 class InboxPage(TimelinePage):
@@ -21,8 +18,8 @@ class InboxPage(TimelinePage):
 
     def feed(self) -> Feed:
         buses = self.buses
-        ranking: list[tuple[Key, Session, int]] = [
-            ((item.calm, item.since, place, item.n), bus.session, item.n)
+        ranking: list[tuple[Key, BusStore, int]] = [
+            ((*item.rank, place, item.n), bus.store, item.n)
             for place, bus in enumerate(buses)
             for item in bus.survey.inbox
         ]
@@ -44,14 +41,9 @@ class InboxPage(TimelinePage):
         return self.aim_at_selected()
 
     def context(self, item: FeedItem) -> MessageContext:
-        entry, index = item.entry, item.session.index
-        waiting = f"waiting {clock.span(clock.now() - min(entry.at, entry.time or entry.at))}"
+        entry = item.entry
+        waiting = f"waiting {clock.span(clock.now() - entry.since)}"
         context = super().context(item)._replace(remarks=((waiting, "warning"),))
-        if context.parent:
-            return context
-        earlier = "r.conversation = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1"
-        number = index.conversation_id(conversation_of(entry.record))
-        before = next(iter(index.entries(earlier, number, entry.n, hint="INDEXED BY by_conversation")), None)
-        if before and entry.at - before.at < _RECENT:
+        if not context.parent and (before := said_just_before(item.session, entry)):
             return context._replace(parent=(before.record.sender, gist(before.record.text)), merely_before=True)
         return context

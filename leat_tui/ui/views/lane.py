@@ -3,7 +3,7 @@
 from leat_tui.desk.feeds import Feed, Filtered
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.views.page import Aim
 from leat_tui.ui.views.timeline_page import TrafficPage
 
@@ -19,9 +19,9 @@ class LanePage(TrafficPage):
         return f"{self.view.subject}'s lanes"
 
     def feed(self) -> Feed:
-        return Feed([Filtered(session, sender=self.view.subject) for session in self.sessions])
+        return Feed([Filtered(store, sender=self.view.subject) for store in self.stores])
 
-    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+    def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
         return draft.sender == self.view.subject
 
     def aim(self) -> Aim:

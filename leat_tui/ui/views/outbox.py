@@ -6,7 +6,7 @@ from leat_tui.desk.views import View
 from leat_tui.model.draft import Outgoing
 from leat_tui.render.lines import wrap
 from leat_tui.render.safe import gist, safe
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
 from leat_tui.ui.content.unsent import describe_loss, remedies, split_vanished
 from leat_tui.ui.views.page import Opening, PageInputs, Unsent
@@ -32,22 +32,22 @@ class OutboxPage(ReportPage):
     def toggle_fold(self) -> bool:
         if not (unsent := self.unsent_here()) or len(unsent.messages) == 1:
             return False
-        self._unfolded ^= {unsent.session.key}
+        self._unfolded ^= {unsent.store.key}
         self.load()
         return True
 
-    def rows_of(self, session: Session) -> Iterator[Row]:
-        lost, others = split_vanished(session.outbox.having("queued", "refused", "vanished"))
+    def rows_of(self, store: BusStore) -> Iterator[Row]:
+        lost, others = split_vanished(self.inputs.buses[store.key].service.unsent.messages())
         if lost:
-            yield Row([("vanished ", "error+bold"), (describe_loss(lost), "text+bold")], Unsent(session, lost))
+            yield Row([("vanished ", "error+bold"), (describe_loss(lost), "text+bold")], Unsent(store, lost))
             yield Row([("    " + remedies(self.inputs.keys, several=True), "muted")])
-        for one in [*(lost if session.key in self._unfolded else ()), *others]:
-            yield from guarded_rows(self._message_rows(session, one))
+        for one in [*(lost if store.key in self._unfolded else ()), *others]:
+            yield from guarded_rows(self._message_rows(store, one))
 
-    def _message_rows(self, session: Session, one: Outgoing) -> Iterator[Row]:
+    def _message_rows(self, store: BusStore, one: Outgoing) -> Iterator[Row]:
         draft = one.draft
-        route = f"{draft.sender} → {draft.to or '#' + draft.chan}  "
+        route = f"{draft.sender} → {draft.destination}  "
         status = (f"{one.status:<9}", "warning" if one.status == "queued" else "error+bold")
-        yield Row([status, (route, "text+bold"), (gist(draft.text), "text")], Unsent(session, (one,)))
+        yield Row([status, (route, "text+bold"), (gist(draft.text), "text")], Unsent(store, (one,)))
         if one.error:
             yield from map(Row, wrap([("    " + safe(one.error).expandtabs(4), "error")], self.body.width - 2, 4))

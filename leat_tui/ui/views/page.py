@@ -10,8 +10,8 @@ from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.views import Link, View
 from leat_tui.model.draft import Outgoing
 from leat_tui.render.safe import safe
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.background import Latest, RunOnScreen
 from leat_tui.ui.content.rows import Rows
 from leat_tui.ui.content.timeline import Timeline
@@ -60,7 +60,7 @@ class InContext(NamedTuple):
 class Unsent(NamedTuple):
     """Messages of ours that are not on the bus, and that one key retries or discards together."""
 
-    session: Session
+    store: BusStore
     messages: tuple[Outgoing, ...]
 
 
@@ -116,8 +116,8 @@ class Page:
         return [bus for key, bus in self.inputs.buses.items() if self.view.bus in ("", key)]
 
     @property
-    def sessions(self) -> list[Session]:
-        return [bus.session for bus in self.buses]
+    def stores(self) -> list[BusStore]:
+        return [bus.store for bus in self.buses]
 
     @property
     def busy(self) -> bool:
@@ -133,17 +133,17 @@ class Page:
 
     def full_title(self) -> str:
         bus = self.inputs.buses.get(self.view.bus)
-        return f"{bus.session.title}: {self.title()}" if bus and len(self.inputs.buses) > 1 else self.title()
+        return f"{bus.store.title}: {self.title()}" if bus and len(self.inputs.buses) > 1 else self.title()
 
     def why_empty(self) -> str:
         return self.empty_text if self.buses else "No bus is open."
 
     def placeholder(self) -> str:
         """What is shown when there are no rows."""
-        statuses = [bus.worker.status for bus in self.buses]
+        statuses = [bus.service.syncing.status for bus in self.buses]
         if self.remark or self.job.busy:
             text = self.remark or "…"
-        elif not all(session.index.file for session in self.sessions):
+        elif not all(store.index.file for store in self.stores):
             progress = next((status.progress for status in statuses if status.progress), "")
             text = next((status.failure for status in statuses if status.failure), f"Opening the bus… {progress}")
         else:

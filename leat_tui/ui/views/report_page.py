@@ -11,8 +11,8 @@ from leat_tui.model import clock
 from leat_tui.render.lines import Line, fit
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import safe_line
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.content.rows import Row, Rows
 from leat_tui.ui.views.page import Opening, Page, PageInputs, Text
 
@@ -36,18 +36,18 @@ class ReportPage(Page):
         self._rested_at = 0.0
         self._reload: asyncio.TimerHandle | None = None
 
-    def rows_of(self, session: Session) -> Iterable[Row]:
+    def rows_of(self, store: BusStore) -> Iterable[Row]:
         """One bus's rows. Wrap each record's in `guarded_rows`, so that a bad one costs only itself."""
         raise NotImplementedError
 
-    def rows(self, sessions: list[Session]) -> Iterator[Row]:
-        for session in sessions:
-            if self.covers(session):
-                if len(sessions) > 1:
-                    yield Row([(f"━ {safe_line(session.title)}", "accent+bold")])
-                yield from self.rows_of(session)
+    def rows(self, stores: list[BusStore]) -> Iterator[Row]:
+        for store in stores:
+            if self.covers(store):
+                if len(stores) > 1:
+                    yield Row([(f"━ {safe_line(store.title)}", "accent+bold")])
+                yield from self.rows_of(store)
 
-    def covers(self, session: Session) -> bool:
+    def covers(self, store: BusStore) -> bool:
         return True
 
     @property
@@ -96,19 +96,19 @@ class ReportPage(Page):
             self.build()
 
     def build(self) -> None:
-        sessions = self.sessions
+        stores = self.stores
 
         def work() -> list[Row]:
-            began, rows = time.thread_time(), list(self.rows(sessions))
+            began, rows = time.thread_time(), list(self.rows(stores))
             cost = time.thread_time() - began
             self._rested_at = time.monotonic() + 10 * cost if cost > _COSTLY else 0
             return rows
 
-        self.job.start(sessions, work, self.show)
+        self.job.start(stores, work, self.show)
 
     def show(self, rows: list[Row]) -> None:
         self.body.replace(rows)
-        self._built = all(session.index.complete for session in self.sessions)
+        self._built = all(store.index.complete for store in self.stores)
         self._finish_loading()
 
 
@@ -124,10 +124,8 @@ class GitHistoryPage(ReportPage):
         raise NotImplementedError
 
     def build(self) -> None:
-        from leat_tui.sync.child import Child
-
         self.remark = "Fetching the history…"
-        child = Child(self.sessions[0], self.task, self.view.subject)
+        child = self.buses[0].service.history.in_child(self.task, self.view.subject)
 
         def progress(text: str) -> None:
             self.inputs.post(partial(self.set_remark, text))

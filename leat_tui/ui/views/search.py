@@ -9,16 +9,16 @@ from leat_tui.desk.views import View
 from leat_tui.errors import UsageError
 from leat_tui.model.names import conversation_title
 from leat_tui.model.query import parse_query
-from leat_tui.sync.session import Session
+from leat_tui.store.busstore import BusStore
 from leat_tui.ui.views.page import PageInputs
 from leat_tui.ui.views.timeline_page import TimelinePage
 
 
 class _Searched(Listed):
-    def __init__(self, session: Session, numbers: "array[int]") -> None:
-        super().__init__(session, numbers)
+    def __init__(self, store: BusStore, numbers: "array[int]") -> None:
+        super().__init__(store, numbers)
         self.extend = numbers.extend
-        self.file, self.searched_to = session.index.file, session.index.last_n
+        self.file, self.searched_to = store.index.file, store.index.last_n
 
 
 class SearchPage(TimelinePage):
@@ -40,7 +40,7 @@ class SearchPage(TimelinePage):
         return f"/{self.view.subject}"
 
     def detail(self) -> str:
-        names = self.sessions[0].names if self.view.bus else ()
+        names = self.stores[0].names if self.view.bus else ()
         return f"in {self._author or conversation_title(self.view.within, names) or 'everything'}"
 
     def why_empty(self) -> str:
@@ -52,16 +52,16 @@ class SearchPage(TimelinePage):
         return self.view
 
     def feed(self) -> Callable[[], Feed]:
-        sessions, earlier = self.sessions, {source.session.key: source for source in self.body.feed.sources}
-        return lambda: Feed([self._find(session, earlier.get(session.key)) for session in sessions])
+        stores, earlier = self.stores, {source.session.key: source for source in self.body.feed.sources}
+        return lambda: Feed([self._find(store, earlier.get(store.key)) for store in stores])
 
-    def _find(self, session: Session, earlier: FeedSource | None) -> Listed:
+    def _find(self, store: BusStore, earlier: FeedSource | None) -> Listed:
         """With an earlier result, only what is new is searched."""
         view, query = self.view, parse_query(self.view.subject, self.inputs.utc)
-        known = earlier if isinstance(earlier, _Searched) and earlier.file == session.index.file else None
+        known = earlier if isinstance(earlier, _Searched) and earlier.file == store.index.file else None
         known = None if query.unread else known
-        found = _Searched(session, array("l", known.numbers if known else ()))
+        found = _Searched(store, array("l", known.numbers if known else ()))
         if view.subject.strip():
             after = max(known.searched_to, *known.numbers[-1:], 0) if known else 0
-            found.extend(search(session, query, None if self._author else view.within or None, self._author, after))
+            found.extend(search(store, query, None if self._author else view.within or None, self._author, after))
         return found

@@ -8,8 +8,8 @@ from leat_tui.desk.views import Link, View
 from leat_tui.model import clock
 from leat_tui.render.lines import wrap
 from leat_tui.render.safe import gist, safe_line
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.content.rows import Row, guarded_rows
 from leat_tui.ui.views.report_page import ReportPage, age_cell
 
@@ -20,16 +20,16 @@ class SlotPage(ReportPage):
     heading = "Earlier values"
     needs_bus = True
 
-    def rows_of(self, session: Session) -> Iterator[Row]:
-        found = session.index.find(self.view.subject)
-        values = slots.earlier_values(session, found, _MOST_VALUES) if found else []
+    def rows_of(self, store: BusStore) -> Iterator[Row]:
+        found = store.index.find(self.view.subject)
+        values = slots.earlier_values(store, found, _MOST_VALUES) if found else []
         for entry, before in zip(values, [*values[1:], None], strict=False):
-            yield from guarded_rows(self._value_rows(session, entry, before))
+            yield from guarded_rows(self._value_rows(store, entry, before))
 
-    def _value_rows(self, session: Session, entry: Entry, before: Entry | None) -> Iterator[Row]:
+    def _value_rows(self, store: BusStore, entry: Entry, before: Entry | None) -> Iterator[Row]:
         record = entry.record
         line = [(clock.full(entry.time, self.inputs.utc) + "  ", "muted"), (gist(record.text), "text+bold")]
-        yield Row(line, Link(View("lane", session.key, record.sender), record.id), age_cell(entry))
+        yield Row(line, Link(View("lane", store.key, record.sender), record.id), age_cell(entry))
         changes = slots.differences(before.record.body, record.body) if before else ["the first value"]
         for change in list(islice(changes, _MOST_CHANGES)) or ["no change"]:
             style = {"+": "success", "-": "error"}.get(change[0], "code")

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import NamedTuple
 
+from leat_tui.buses.features import Feature
 from leat_tui.desk.views import View
 from leat_tui.ui.views.page import Page, PageInputs
 
@@ -13,7 +14,7 @@ class ViewEntry(NamedTuple):
     # With a label, the view is listed in the sidebar and the switcher.
     label: str = ""
     # What a bus must be able to do for it to be listed.
-    needs: str = ""
+    needs: Feature | None = None
 
 
 # Saved layouts name views by these keys, so a key never changes.
@@ -22,7 +23,7 @@ VIEWS = {
     "inbox": ViewEntry("inbox.InboxPage", "Inbox"),
     "digest": ViewEntry("digest.DigestPage", "Digest"),
     "board": ViewEntry("board.BoardPage", "Team board"),
-    "state": ViewEntry("state.StatePage", "State", "state"),
+    "state": ViewEntry("state.StatePage", "State", Feature.STATE),
     "outbox": ViewEntry("outbox.OutboxPage", "Outbox"),
     "conversation": ViewEntry("conversation.ConversationPage"),
     "lane": ViewEntry("lane.LanePage"),
@@ -54,7 +55,7 @@ def can_restore(view: View, inputs: PageInputs) -> bool:
 
 
 def listed_views(inputs: PageInputs) -> dict[View, str]:
-    dialects = [bus.session.dialect for bus in inputs.buses.values()]
+    dialects = [bus.store.dialect for bus in inputs.buses.values()]
     return {
         View(kind): entry.label
         for kind, entry in VIEWS.items()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from leat_tui.desk.feeds import Feed, Listed
 from leat_tui.desk.threads import thread
 from leat_tui.model.draft import Draft
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.views.page import Aim
 from leat_tui.ui.views.timeline_page import TimelinePage
 
@@ -16,20 +16,20 @@ class ThreadPage(TimelinePage):
     needs_bus = opens_beside = keeps_replying = shows_count = shows_sent = True
 
     def feed(self) -> Callable[[], Feed]:
-        session = self.sessions[0]
+        store = self.stores[0]
 
         def find() -> Feed:
-            start = session.index.find(self.view.subject)
-            return Feed([Listed(session, thread(session, start) if start else [])])
+            start = store.index.find(self.view.subject)
+            return Feed([Listed(store, thread(store, start) if start else [])])
 
         return find
 
-    def shows_unsent(self, session: Session, draft: Draft) -> bool:
-        parent, sources = session.index.find(draft.reply_to) if draft.reply_to else None, self.body.feed.sources
+    def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
+        parent, sources = store.index.find(draft.reply_to) if draft.reply_to else None, self.body.feed.sources
         return bool(parent and sources and sources[0].count(parent.n, parent.n + 1))
 
     def aim(self) -> Aim | None:
         return self.aim_at_selected()
 
-    def view_for_parent(self, session: Session, parent: Entry) -> None:
+    def view_for_parent(self, store: BusStore, parent: Entry) -> None:
         return None

@@ -12,8 +12,8 @@ from leat_tui.errors import LeatError
 from leat_tui.model.draft import Draft
 from leat_tui.model.record import conversation_of
 from leat_tui.render.message import Look, MessageContext
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.sync.session import Session
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.context import context_of
 from leat_tui.ui.content.timeline import Timeline
@@ -52,7 +52,7 @@ class TimelinePage(Page):
         """The records. If they are slow to find, return a function that finds them, and it runs on a worker."""
         raise NotImplementedError
 
-    def shows_unsent(self, session: Session, draft: Draft) -> bool:
+    def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
         """Whether a message of ours belongs here while it is not on the bus."""
         return False
 
@@ -60,10 +60,10 @@ class TimelinePage(Page):
         keys = remedies(self.inputs.keys, several=bool(self._unsent.group_at(item.key)))
         return context_of(item, name_bus=len(self.buses) > 1, merge_copies=self.merges_copies, remedies=keys)
 
-    def view_for_parent(self, session: Session, parent: Entry) -> View | None:
+    def view_for_parent(self, store: BusStore, parent: Entry) -> View | None:
         """Where `p` shows the message answered. None stays on this page."""
         conversation = conversation_of(parent.record)
-        return View("conversation", session.key, conversation) if conversation else ALL
+        return View("conversation", store.key, conversation) if conversation else ALL
 
     def open_at_start(self) -> None:
         """Go to where the view begins when it is opened to be read. That is the bottom, unless overridden."""
@@ -112,8 +112,8 @@ class TimelinePage(Page):
         body.go_to(item.key, select=True, lines_above=above)
         return True
 
-    def show_entry(self, session: Session, entry: Entry) -> None:
-        if key := self.body.feed.key_of(session, entry):
+    def show_entry(self, store: BusStore, entry: Entry) -> None:
+        if key := self.body.feed.key_of(store, entry):
             self.body.go_to(key, select=True, lines_above=self.body.height // 3)
 
     @property
@@ -170,11 +170,11 @@ class TimelinePage(Page):
         if not place or next(body.items.backward(END), None) is None:
             return
         bus = self.inputs.buses.get(str(place.get("bus")))
-        entry = bus.session.index.find(str(place["id"])) if bus and place.get("id") else None
-        if bus and not entry and not bus.session.index.complete:
+        entry = bus.store.index.find(str(place["id"])) if bus and place.get("id") else None
+        if bus and not entry and not bus.store.index.complete:
             return
         self._wanted = None
-        key = body.feed.key_of(bus.session, entry) if bus and entry else None
+        key = body.feed.key_of(bus.store, entry) if bus and entry else None
         if place.get("newest"):
             body.to_bottom()
             body.step(-1)
@@ -185,7 +185,7 @@ class TimelinePage(Page):
             body.following = False
 
     def _index_files(self) -> list[tuple[str, str]]:
-        return [(session.key, session.index.file) for session in self.sessions]
+        return [(store.key, store.index.file) for store in self.stores]
 
     def records_changed(self) -> None:
         self.load()
@@ -199,7 +199,7 @@ class TimelinePage(Page):
         if self._is_loading():
             return
         feed = self.feed()
-        self._use(feed) if isinstance(feed, Feed) else self.job.start(self.sessions, feed, self._found)
+        self._use(feed) if isinstance(feed, Feed) else self.job.start(self.stores, feed, self._found)
 
     def _found(self, feed: Feed) -> None:
         self._use(feed)

@@ -12,5 +12,5 @@ class UnreceivedPage(TimelinePage):
         return f"Not received by {self.view.subject}"
 
     def feed(self) -> Callable[[], Feed]:
-        sessions, name = self.sessions, self.view.subject
-        return lambda: Feed([Listed(session, sorted(unreceived(session, name).get(name, ()))) for session in sessions])
+        stores, name = self.stores, self.view.subject
+        return lambda: Feed([Listed(store, sorted(unreceived(store, name).get(name, ()))) for store in stores])
