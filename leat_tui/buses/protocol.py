@@ -93,6 +93,13 @@ class Receipt(NamedTuple):
     high: int
 
 
+class Postponed(NamedTuple):
+    """Receipts that the bus has no room for yet, and the seconds until it has."""
+
+    seqs: Sequence[int]
+    wait: float
+
+
 class Request(NamedTuple):
     lanes: Mapping[str, LaneState]
     # What the last pull returned.
@@ -192,9 +199,9 @@ class Bus(ABC):
         """Folders that change when the bus does, and whether to watch beneath each."""
         return {}
 
-    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
-        """Tell `sender` that `reader` has these records."""
-        return
+    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> Postponed | None:
+        """Tell `sender` that `reader` has these records. Returns any that must wait their turn, without waiting."""
+        return None
 
     def announce(self, name: str) -> None:
         """Show the others that `name` is here."""

@@ -131,23 +131,33 @@ class Session(BusStore):
                     reached[place] = mark
         self.cursors.advance(reached, on_screen=False)
 
-    def send_receipts(self) -> None:
-        """Only ever for my own names: watching is invisible. A receipt that fails stays owed."""
+    def send_receipts(self) -> float:
+        """Only ever for my own names: watching is invisible. A receipt that fails or is postponed stays owed.
+
+        Returns the seconds until a postponed one may go, or 0 if there is none.
+        """
         batch = 10**9 if self.dialect.can(Feature.SHARED_CURSORS) else 10
-        failure = None
+        failure, wait = None, 0.0
         for name in self.names:
             for sender, seqs in self.cursors.owed_receipts(name).items():
+                # The newest first, since that is the one whose sender is waiting.
                 try:
-                    for start in range(0, len(seqs), batch):
+                    for end in range(len(seqs), 0, -batch):
+                        some = seqs[max(0, end - batch) : end]
                         with file_errors():
-                            self.bus.acknowledge(name, sender, seqs[start : start + batch])
-                        self.cursors.receipts_sent(name, sender, seqs[start : start + batch])
+                            later = self.bus.acknowledge(name, sender, some)
+                        if sent := [seq for seq in some if not later or seq not in later.seqs]:
+                            self.cursors.receipts_sent(name, sender, sent)
+                        if later:
+                            wait = later.wait
+                            break
                 except Unreachable as error:
                     raise Unreachable(f"{_UNSENT_RECEIPT}: {error}", error.retry_after) from None
                 except (BusError, StoreError) as error:
                     failure = BusError(f"{_UNSENT_RECEIPT}: {error}")
         if failure:
             raise failure
+        return wait
 
     def withdraw_unless_landed(self, numbers: Sequence[int]) -> bool:
         """Ask the bus about tries that got no answer, and withdraw the messages if none of them landed."""

@@ -60,6 +60,8 @@ class Worker:
         self.session, self._changed = session, changed
         self.status = SyncStatus()
         self._pulling, self._sending, self._receipts = RetryingTask(), RetryingTask(), RetryingTask()
+        # When postponed receipts may go, or 0.
+        self._receipts_turn = 0.0
         self._bus_changed = False
         self._wake, self._stopped = threading.Event(), threading.Event()
         self._child: Child | None = None
@@ -106,6 +108,7 @@ class Worker:
             if watcher.watch({**folders, self.session.state.folder: False}) and folders:
                 self.wake(at_once=True)
             dues = [self._pulling.due, *(task.due for task in (self._sending, self._receipts) if task.failure)]
+            dues += [self._receipts_turn] if self._receipts_turn else []
             self._wake.wait(None if self._indexing and len(dues) == 1 else max(0.05, min(dues) - time.monotonic()))
         if watcher:
             watcher.close()
@@ -126,16 +129,20 @@ class Worker:
         self._wake.set()
 
     def _step(self) -> None:
-        session = self.session
         if self._sending.is_due:
             self._sending.run(self._flush)
         if self._receipts.is_due:
-            self._receipts.run(session.send_receipts)
+            self._receipts.run(self._send_receipts)
         if not self._indexing and (self._bus_changed or self._pulling.is_due):
             self._bus_changed = False
             if self._pulling.run(self._pull) and not self._indexing:
                 self._pulled()
         self._report()
+
+    def _send_receipts(self) -> None:
+        self._receipts_turn = 0
+        if wait := self.session.send_receipts():
+            self._receipts_turn = time.monotonic() + wait
 
     def _flush(self) -> None:
         if self.session.outbox.having("queued"):
