@@ -3,27 +3,65 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from leat_tui.errors import UsageError
 from leat_tui.model.jsontext import whole
-from leat_tui.model.when import parse_when
+from leat_tui.model.pattern import compiled
+from leat_tui.model.record import PRIORITIES
+from leat_tui.model.when import PERIOD, parse_when
 
 MAX_QUERY_LENGTH = 1000
 MAX_QUERY_WORDS = 100
+SHAPE_SOURCE_LENGTH = 1000
+_SHAPE_LENGTH = 100
 
+_FREE_FILTERS = ("from", "to", "in", "tag", "type")
+# With any other value, these are plain text.
+_CHOICES = {"is": ("unread", "question"), "has": ("code", "link"), "priority": PRIORITIES}
+_NAMES = "|".join([*_FREE_FILTERS, *_CHOICES, "before", "after", "any", "regex", "like"])
+_ALTERNATIVE = r'"[^"]+"(?![^\s,])|[^\s,]+'
 # A quote opens a phrase only at the start of a word, and only if another ends a word.
-_WORD = re.compile(r'(?:(from|to|in|tag|type|is|before|after):(?=\S))?(?:"([^"]+)"(?!\S)|(\S+))')
+_WORD = re.compile(
+    rf"(?P<nots>(?:-?not:(?=\S))*)(?:(?P<minus>-?)(?P<name>{_NAMES}):(?=\S))?"
+    rf"(?P<value>(?(name)(?:(?<=any:)(?:{_ALTERNATIVE}|,)++|(?:(?<=after:)|(?<=before:))(?i:{PERIOD})(?!\S))|(?!))"
+    r'|"(?P<phrase>[^"]+)"(?!\S)|\S+)'
+)
+_NUMBER = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\d+(?:[.,]\d+)*")
+
+
+class Likeness(NamedTuple):
+    sender: str
+    shape: str
 
 
 @dataclass(slots=True)
 class Query:
-    """Every term must match. A filter given twice accepts either value."""
+    """Every condition must hold. A filter given twice accepts either value."""
 
-    terms: list[str] = field(default_factory=list)
+    # Each list is one term, or the alternatives of one `any:`.
+    wanted: list[list[str]] = field(default_factory=list)
     filters: dict[str, list[str]] = field(default_factory=dict)
-    unread: bool = False
+    patterns: list[str] = field(default_factory=list)
+    likenesses: list[Likeness] = field(default_factory=list)
+    has: set[str] = field(default_factory=set)
+    only_questions: bool = False
+    only_unread: bool = False
     before: float | None = None
     after: float | None = None
+    # A record that matches any of these is left out.
+    excluded: list["Query"] = field(default_factory=list)
+
+    @property
+    def terms(self) -> list[str]:
+        """What to highlight in a match."""
+        return [term for alternatives in self.wanted for term in alternatives]
+
+    @property
+    def unread(self) -> bool:
+        """Whether the answer changes as messages are read."""
+        return self.only_unread or any(one.only_unread for one in self.excluded)
 
 
 def fold(text: str) -> str:
@@ -33,20 +71,58 @@ def fold(text: str) -> str:
     return text.casefold().replace("\0", "␀")
 
 
+def shape(folded: str) -> str:
+    """How a text starts, with `#` for each number or hash, and with nothing that would end a quoted phrase."""
+    plain = _NUMBER.sub("#", folded[:SHAPE_SOURCE_LENGTH]).replace('"', "'")
+    if not plain.isprintable():
+        plain = "".join(char if char.isprintable() else " " for char in plain)
+    return " ".join(plain.split())[:_SHAPE_LENGTH].rstrip()
+
+
 def parse_query(text: str, utc: bool = False) -> Query:
-    if len(text) > MAX_QUERY_LENGTH or len(words := _WORD.findall(whole(text))) > MAX_QUERY_WORDS:
+    if len(text) > MAX_QUERY_LENGTH or len(words := list(_WORD.finditer(whole(text)))) > MAX_QUERY_WORDS:
         raise UsageError(f"a search holds at most {MAX_QUERY_LENGTH} characters and {MAX_QUERY_WORDS} words")
     query = Query()
-    for name, phrase, word in words:
-        value = phrase or word
-        if name == "before":
-            query.before = parse_when(value, utc)
-        elif name == "after":
-            query.after = parse_when(value, utc)
-        elif name == "is" and value == "unread":
-            query.unread = True
-        elif name in ("", "is"):
-            query.terms.append(fold(f"{name}:{value}" if name else value))
-        else:
-            query.filters.setdefault(name, []).append(value)
+    for word in words:
+        name, value, sign = word["name"] or "", word["phrase"] or word["value"], word["minus"] or ""
+        if name and not _is_filter(name, value):
+            name, value, sign = "", f"{sign}{name}:{value}", ""
+        target = query
+        if (word["nots"].count("not:") + word["nots"].count("-") + len(sign)) % 2:
+            query.excluded.append(target := Query())
+        _add(target, name, value, utc)
     return query
+
+
+def _is_filter(name: str, value: str) -> bool:
+    if name in _CHOICES:
+        return value in _CHOICES[name]
+    return ":" in value if name == "like" else name != "any" or bool(value.strip(","))
+
+
+def _add(query: Query, name: str, value: str, utc: bool) -> None:
+    match name:
+        case "":
+            query.wanted.append([fold(value)])
+        case "any":
+            found = re.findall(_ALTERNATIVE, value)
+            query.wanted.append([fold(one[1:-1] if re.fullmatch(r'"[^"]+"', one) else one) for one in found])
+        case "regex":
+            # ASCII is left alone, since `\S` is not `\s`.
+            pattern = re.sub(r"[^\x01-\x7f]", lambda one: re.escape(fold(one[0])), unicodedata.normalize("NFC", value))
+            compiled(pattern)
+            query.patterns.append(pattern)
+        case "like":
+            sender, _, example = value.partition(":")
+            query.likenesses.append(Likeness(unquote(sender), shape(fold(example))))
+        case "before":
+            query.before = parse_when(value, utc)
+        case "after":
+            query.after = parse_when(value, utc)
+        case "has":
+            query.has.add(value)
+        case "is":
+            query.only_unread |= value == "unread"
+            query.only_questions |= value == "question"
+        case _:
+            query.filters.setdefault(name, []).append(value)

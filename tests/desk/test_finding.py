@@ -1,11 +1,16 @@
 import json
+import random
 
 import pytest
 from markdown_it import MarkdownIt
 
 from leat_tui.desk import slots
+from leat_tui.desk.search import matching_among, query_hiding, search
 from leat_tui.desk.threads import acknowledgers
+from leat_tui.errors import UsageError
 from leat_tui.model import clock
+from leat_tui.model.query import parse_query
+from leat_tui.store.index import Cancelled
 from tests.cli.running import run, session_on
 
 TEXTS = [
@@ -91,6 +96,136 @@ def test_filters(night, do):
     }
     assert {query: "".join(do("search", query).texts) for query in expected} == expected
     assert "'soon'" in do("search", "after:soon", code=2).err
+
+
+def matches(do, texts, queries):
+    return {query: [texts.index(text) for text in do("search", "--", query).texts] for query in queries}
+
+
+def test_not_any_and_regex(texts, do):
+    expected = {
+        "red not:AND": [7],
+        'green not:"red green"': [8],
+        "not:e": [0, 3, 6],
+        "any:привет,更新": [3, 4],
+        'any:"red green",foo_,': [0, 7],
+        "any:foo,red any:bar,nothing": [0, 1],
+        "red -any:and,nothing": [7],
+        "regex:foo.bar": [0, 1],
+        r"regex:\d{3}": [1],
+        r'regex:"^RED \S+$"': [7],
+        "regex:Straße regex:ПРИ.ЕТ": [4],
+        "regex:cafe\u0301": [5],
+        "foo -regex:[0-9]": [0],
+        "foo not:regex:[0-9]": [0],
+    }
+    assert matches(do, TEXTS, expected) == expected
+    assert parse_query("A any:b,c not:d -any:e regex:f from:g").terms == ["a", "b", "c"]
+
+
+def test_what_is_no_filter_or_is_in_quotes_is_text(night, do):
+    plain = ["--force", "-v", "OR", "-is:it", "has:been", "priority:p0", "like:this", "any:,", "--from:x", "-regex:"]
+    quoted = ["not:x", "-from:a", "any:y,z", "regex:(", "has:code", "last week", "after:last week"]
+    for text in [*plain, *quoted]:
+        night.say(9, "a", "#ops", f"<{text}>")
+    for query in [*plain, *(f'"{text}"' for text in quoted)]:
+        text = query.strip('"')
+        found = do("search", "--", query).texts
+        assert found == [f"<{one}>" for one in [*plain, *quoted] if text.lower() in one.lower()]
+
+
+def test_priority_code_links_and_questions(night, do):
+    said = [
+        ("#ops", "run `make`", "high"),
+        ("#ops", "```\nready?\n```", "normal"),
+        ("b", "Traceback (most recent call last):\n  boom", "urgent"),
+        ("b", "see HTTPS://example.com/?q=1, it`s up", "normal"),
+        ("b", "May I merge?", "urgent"),
+        ("#ops", "Who has the lock? It is not http:// at all", "normal"),
+    ]
+    for target, text, priority in said:
+        night.say(9 - said.index((target, text, priority)), "a", target, text, priority=priority)
+    expected = {
+        "has:code": [0, 1, 2],
+        "has:link": [3],
+        "has:code has:link": [],
+        "is:question": [4, 5],
+        "is:question priority:urgent": [4],
+        "priority:high priority:urgent": [0, 2, 4],
+        "priority:normal": [1, 3, 5],
+    }
+    assert matches(do, [text for _, text, _ in said], expected) == expected
+
+
+def test_a_minus_gives_all_the_rest_and_a_page_gives_its_share(texts, night):
+    night.say(30_000, "web-4101", "operator", "may I? `x`", thread_id="QA", priority="urgent")
+    night.say(5, "b", "#dev", type="atom", key="k", body="3")
+    filters = "from:web to:operator in:#ops in:@web tag:qa type:atom type:message is:unread is:question after:1h"
+    filters += " before:1h priority:urgent has:code has:link any:red,foo regex:^.e like:b:7"
+    with session_on(night.bus) as session:
+        session.pull()
+        everything = search(session, parse_query(""))
+        for word in filters.split():
+            found, rest = (search(session, parse_query(sign + word)) for sign in ("", "-"))
+            assert found and rest and sorted(found + rest) == everything, word
+            assert search(session, parse_query(f"not:{word}")) == rest
+            for query, answer in ((word, found), (f"-{word}", rest)):
+                assert matching_among(session, parse_query(query), everything[::2]) == [n for n in answer if n % 2]
+        assert matching_among(session, parse_query("-from:web"), []) == []
+        assert parse_query("-is:unread").unread
+
+
+def test_a_minus_and_a_time_of_two_words_get_through_the_command_line(night, do):
+    night.say(15 * 24 * 60, "a", "#ops", "old week")
+    night.say(2, "a", "#ops", "new week")
+    night.say(1, "b", "#ops", "new day")
+    assert do("search", "-from:a", "-has:link", "new").texts == ["new day"]
+    assert (
+        do("search", "after:last", "week").texts == do("log", "--since", "last week").texts == ["new week", "new day"]
+    )
+    assert do("search", 'before:"last week"').texts == do("search", "-after:last 2 days week").texts == ["old week"]
+
+
+def test_hiding_takes_the_senders_messages_of_one_kind_whatever_their_numbers(night):
+    odd = ['say "hi" \x1b[31m\u202e from:x\n' + "İß long " * 300, "", "-", "a:b %41"]
+    said = [
+        ("ci-4101", "Build 212 passed in 1.5 s at 9fceb02"),
+        ("ci-5230", "Build 9 passed in 1,200 s at 0a1b2c3d"),
+        ("ci-5230", "Build 213 failed in 2 s at 9fceb02"),
+        ("other", "Build 212 passed in 1.5 s at 9fceb02"),
+        *(("other", text) for text in odd),
+    ]
+    for number, (sender, text) in enumerate(said):
+        night.say(20 - number, sender, "#ops", text, payload={"n": 1} if text == "-" else None)
+    with session_on(night.bus) as session:
+        session.pull()
+        everything = search(session, parse_query(""))
+        queries = [query_hiding(entry.record) for entry in session.index.each(everything)]
+        hidden = [set(everything) - set(search(session, parse_query(query))) for query in queries]
+    assert queries[0] == '-like:"ci: build # passed in # s at #"'
+    assert hidden == [{1, 2}, {1, 2}, {3}, {4}, {5}, {6}, {7}, {8}]
+    assert all(query.isprintable() for query in queries)
+
+
+@pytest.mark.parametrize("pattern", ["(", "a{2,1}", "(?=a)", r"(a)\1", "(a{999}){999}", r"\pL{9}", "*"])
+def test_a_wrong_or_huge_pattern_is_refused_in_a_line(night, do, pattern):
+    night.say(9, "a", "#ops", "hello")
+    assert repr(pattern) in do("search", f"regex:{pattern}", code=2).err
+
+
+def test_no_pattern_hangs_and_a_costly_one_can_be_cancelled(night):
+    night.say(9, "a", "#ops", "a" * 100_000 + "!")
+    night.say(8, "a", "#ops", "".join(random.Random(1).choices("ab", k=3_000_000)))
+    costly = parse_query("regex:a[ab]{999}b[ab]{999}c")
+    with session_on(night.bus) as session:
+        session.pull()
+        assert search(session, parse_query("regex:^(a+)+$")) == search(session, parse_query("regex:^a+$")) == []
+        assert search(session, parse_query("regex:^a+!$")) == [1]
+        with pytest.raises(UsageError, match="too costly"):
+            search(session, costly)
+        session.index.cancel_when(lambda: True)
+        with pytest.raises(Cancelled):
+            search(session, costly)
 
 
 def test_searching_and_exporting_move_no_cursor(night, do):

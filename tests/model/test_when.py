@@ -41,6 +41,19 @@ def new_york(monkeypatch):
         ("2026/1/2 9:00", "2026-01-02 09:00:00 EST"),
         ("2026-01-02T09:00:00Z", "2026-01-02 04:00:00 EST"),
         ("March 1, 2026", "2026-03-01 00:00:00 EST"),
+        ("this week", "2026-03-09 00:00:00 EDT"),
+        ("Last  Week", "2026-03-02 00:00:00 EST"),
+        ("last-week", "2026-03-02 00:00:00 EST"),
+        ("this month", "2026-03-01 00:00:00 EST"),
+        ("last month", "2026-02-01 00:00:00 EST"),
+        ("last year", "2025-01-01 00:00:00 EST"),
+        ("last monday", "2026-03-02 00:00:00 EST"),
+        ("last fri 5pm", "2026-03-06 17:00:00 EST"),
+        ("this monday", "2026-03-09 00:00:00 EDT"),
+        ("last night", "2026-03-08 18:00:00 EDT"),
+        ("last hour", "2026-03-09 07:00:00 EDT"),
+        ("last 2 days", "2026-03-07 07:00:00 EST"),
+        ("past week", "2026-03-02 07:00:00 EST"),
         ("25 dec", "2025-12-25 00:00:00 EST"),
     ],
 )
@@ -52,7 +65,9 @@ def test_with_utc_chosen_a_typed_time_is_utc():
     assert clock.full(parse_when("11:00", utc=True), utc=True) == "2026-03-09 11:00:00 UTC"
 
 
-@pytest.mark.parametrize("typed", ["", "8", "25:00", "13pm", "01/02/2026", "2026-02-30", "2 fortnights", "-2h"])
+@pytest.mark.parametrize(
+    "typed", ["", "8", "25:00", "13pm", "01/02/2026", "2026-02-30", "2 fortnights", "-2h", "last", "last one"]
+)
 def test_what_is_no_time_or_could_be_two_is_refused_by_name(typed):
     with pytest.raises(UsageError, match=repr(typed)):
         parse_when(typed)

@@ -1,55 +1,168 @@
 """Finding records by their words and fields."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
+from leat_tui.errors import StoreError
+from leat_tui.model.asking import asks
 from leat_tui.model.jsontext import whole
 from leat_tui.model.names import channel_key
-from leat_tui.model.query import Query, fold
-from leat_tui.store.database import JSON_LIST, marks
+from leat_tui.model.pattern import Scan
+from leat_tui.model.query import SHAPE_SOURCE_LENGTH, Likeness, Query, fold, shape
+from leat_tui.model.record import PRIORITIES
+from leat_tui.store.database import JSON_LIST
 from leat_tui.store.index import Index
 
 _TYPE = "coalesce(r.other_type, 'message')"
+_HAS = {
+    "code": ("*`[^`]*`*", "*```*", "~~~*", "*\n~~~*", "*traceback (most recent call last):*", "*@@ -[0-9]* @@*"),
+    "link": ("*http://[^ \n]*", "*https://[^ \n]*"),
+}
+# SQLite asks whether a query is cancelled only every so many of its own steps. This takes that many.
+_TAKE_STEPS = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n FROM s LIMIT 20000) SELECT max(n) FROM s"
 
 
-def matching(
-    index: Index, query: Query, streams: list[int] | None, seen: Mapping[int, int], missed: list[int], after_n: int
-) -> list[int]:
-    """The n of each match in `streams`, rising. For `is:unread`, `seen` has each stream's cursor."""
-    about_words: list[str] = []
-    about_record: list[str] = []
-    values: list[object] = []
-    # The longest term first: it is likely the rarest, and the rest are tried only where it matched.
-    for term in sorted(query.terms, key=len, reverse=True):
-        about_words.append("w.text GLOB ?")
-        values.append("*" + "".join(f"[{char}]" if char in "*?[" else char for char in term) + "*")
-    if streams is not None:
-        about_record.append(f"+r.stream IN {JSON_LIST}")
-        values.append(json.dumps(streams))
-    for name, column, shown in (("tag", "tag", "r.tag"), ("type", "other_type", _TYPE)):
-        if wanted := {fold(value) for value in query.filters.get(name, [])}:
-            known = index.rows(f"SELECT DISTINCT {column} FROM records WHERE {column} IS NOT NULL AND n > ?", after_n)
-            spellings = [one for (one,) in [*known, ("message",)] if fold(one) in wanted]
-            about_record.append(f"{shown} IN ({marks(spellings)})")
-            values += map(whole, spellings)
-    for comparison, moment in (("<", query.before), (">=", query.after)):
-        if moment is not None:
-            about_record.append(f"coalesce(r.time, r.at) {comparison} ?")
-            values.append(moment)
-    if query.unread:
-        index.connection().create_function("seen_mark", 1, seen.get, deterministic=True)
-        about_record.append(f"r.chat AND (r.mark > seen_mark(r.stream) OR +r.n IN {JSON_LIST})")
-        values.append(json.dumps(missed))
-    if about_words:
-        source, n = "words w" + (" CROSS JOIN records r ON r.n = w.n" if about_record else ""), "w.n"
-    else:
-        source, n = "records r", "r.n"
-    condition = " AND ".join([*about_words, *about_record, f"{n} > ?"])
-    # As one row: Python gives up its lock for each row fetched, and a common word has very many.
-    found = index.value(f"SELECT json_group_array({n}) FROM {source} WHERE {condition}", *values, after_n)
-    return sorted(json.loads(found))
+class Scope(NamedTuple):
+    """Where to look. `among` names the only records to try."""
+
+    streams: list[int] | None = None
+    after_n: int = 0
+    among: Sequence[int] | None = None
+
+
+class Unread(NamedTuple):
+    """Each stream's cursor, and the records behind a cursor that are still unread."""
+
+    seen: Mapping[int, int]
+    missed: list[int]
+
+
+# The streams that pass a query's `from:`, `to:` and `in:`, or None if it has none of them.
+StreamsPassing = Callable[[dict[str, list[str]]], list[int] | None]
+
+
+def matching(index: Index, query: Query, scope: Scope, streams_passing: StreamsPassing, unread: Unread) -> list[int]:
+    """The n of each match, rising."""
+    return _Search(index, scope, streams_passing, unread).run(query)
+
+
+class _Conditions(NamedTuple):
+    """SQL about the words `w`, about the record `r`, and that calls Python and so is tried last."""
+
+    words: list[str]
+    record: list[str]
+    slow: list[str]
+
+
+class _Search:
+    def __init__(self, index: Index, scope: Scope, streams_passing: StreamsPassing, unread: Unread) -> None:
+        self._index, self._scope, self._streams_passing, self._unread = index, scope, streams_passing, unread
+        self._values: list[object] = []
+        self._tests: list[Callable[[bytes], bool]] = []
+        self._failure: BaseException | None = None
+
+    def run(self, query: Query) -> list[int]:
+        index, scope = self._index, self._scope
+        words, record, slow = self._conditions(query)
+        if scope.streams is not None:
+            record.insert(0, self._one_of("+r.stream", scope.streams))
+        for unwanted in map(self._conditions, query.excluded):
+            tests = [*unwanted.record, *unwanted.slow, *unwanted.words]
+            # A comparison with NULL is neither true nor false, and must not hide the record.
+            (slow if unwanted.slow else words if unwanted.words else record).append(f"({_all(tests)}) IS NOT 1")
+        if words:
+            source, n = "words w" + (" CROSS JOIN records r ON r.n = w.n" if record or slow else ""), "w.n"
+        else:
+            source, n = "records r", "r.n"
+        where = [*words, *record, *slow, f"{n} > {self._value(scope.after_n)}"]
+        if scope.among is not None:
+            where[-1] = f"{self._one_of(n, scope.among)} AND +{where[-1]}"
+        if self._tests:
+            index.connection().create_function("passes", 2, self._passes)
+        if query.unread:
+            index.connection().create_function("seen_mark", 1, self._unread.seen.get, deterministic=True)
+        try:
+            # As one row: Python gives up its lock for each row fetched, and a common word has very many.
+            found = index.value(f"SELECT json_group_array({n}) FROM {source} WHERE {_all(where)}", *self._values)
+        except StoreError as error:
+            raise self._failure or error from None
+        return sorted(json.loads(found))
+
+    def _conditions(self, query: Query) -> _Conditions:
+        words, record, slow = conditions = _Conditions([], [], [])
+        # The longest term first: it is likely the rarest, and the rest are tried only where it matched.
+        for terms in sorted(query.wanted, key=lambda terms: min(map(len, terms)), reverse=True):
+            words.append(self._any_glob("*" + re.sub(r"[*?\[]", r"[\g<0>]", term) + "*" for term in terms))
+        words += [self._any_glob(_HAS[what]) for what in sorted(query.has)]
+        if (streams := self._streams_passing(query.filters)) is not None:
+            record.append(self._one_of("+r.stream", streams))
+        for name, column, shown in (("tag", "tag", "r.tag"), ("type", "other_type", _TYPE)):
+            if wanted := {fold(value) for value in query.filters.get(name, [])}:
+                spellings = [self._value(whole(one)) for one in self._known(column) if fold(one) in wanted]
+                record.append(f"{shown} IN ({','.join(spellings)})")
+        if priorities := query.filters.get("priority"):
+            record.append(self._one_of("r.priority", [PRIORITIES.index(one) for one in priorities]))
+        for comparison, moment in (("<", query.before), (">=", query.after)):
+            if moment is not None:
+                record.append(f"coalesce(r.time, r.at) {comparison} {self._value(moment)}")
+        if query.only_unread:
+            missed = self._one_of("+r.n", self._unread.missed)
+            record.append(f"r.chat AND (r.mark > seen_mark(r.stream) OR {missed})")
+        if query.only_questions:
+            # The index has judged only DMs.
+            slow.append(f"r.chat AND (r.asks OR r.recipient IS NULL AND {self._test(_is_question)})")
+        if query.likenesses:
+            slow.append(f"({' OR '.join(map(self._like, query.likenesses))})")
+        slow += [self._test(Scan(pattern, self._stop_if_cancelled).finds) for pattern in query.patterns]
+        return conditions
+
+    def _value(self, value: object) -> str:
+        self._values.append(value)
+        return f"?{len(self._values)}"
+
+    def _one_of(self, column: str, numbers: Iterable[int]) -> str:
+        return f"{column} IN {JSON_LIST.replace('?', self._value(json.dumps(list(numbers))))}"
+
+    def _any_glob(self, globs: Iterable[str]) -> str:
+        return f"({' OR '.join(f'w.text GLOB {self._value(glob)}' for glob in globs)})"
+
+    def _known(self, column: str) -> list[str]:
+        among, sql = self._scope.among, f"SELECT DISTINCT {column} FROM records WHERE "
+        if among is None:
+            found = self._index.rows(f"{sql}{column} IS NOT NULL AND n > ?", self._scope.after_n)
+        else:
+            found = self._index.rows(f"{sql}+{column} IS NOT NULL AND n IN {JSON_LIST}", json.dumps(list(among)))
+        return [*(one for (one,) in found), "message"]
+
+    def _like(self, example: Likeness) -> str:
+        sent = self._one_of("+r.stream", self._streams_passing({"from": [example.sender]}) or [])
+        start = f"substr(text, 1, {SHAPE_SOURCE_LENGTH})"
+        return f"{sent} AND {self._test(lambda text: shape(text.decode()) == example.shape, start)}"
+
+    def _test(self, test: Callable[[bytes], bool], text: str = "text") -> str:
+        self._tests.append(test)
+        return f"passes({len(self._tests) - 1}, (SELECT CAST({text} AS BLOB) FROM words WHERE n = r.n))"
+
+    def _passes(self, number: int, text: bytes | None) -> bool:
+        try:
+            return self._tests[number](text or b"")
+        except BaseException as error:
+            self._failure = error  # SQLite says only that something was raised.
+            raise
+
+    def _stop_if_cancelled(self) -> None:
+        self._index.rows(_TAKE_STEPS)
+
+
+def _all(conditions: list[str]) -> str:
+    return " AND ".join(conditions)
+
+
+def _is_question(text: bytes) -> bool:
+    return asks(text.decode())
 
 
 class Exactly(NamedTuple):
