@@ -9,6 +9,8 @@ from leat_tui.errors import UsageError
 
 # In RE2's instructions. `\pL` alone is about 1,200.
 _LARGEST_PROGRAM = 5000
+# This also keeps compiling short, which holds up other threads.
+_MEMORY = 1 << 20
 _PIECE = 16_384
 _PAUSE_SECONDS = 0.1
 # The processor time that a pattern may use. Ordinary ones need a small part of it.
@@ -22,6 +24,7 @@ def compiled(pattern: str) -> Any:
 
     options = re2.Options()
     options.case_sensitive, options.never_capture, options.log_errors = False, True, False
+    options.max_mem = _MEMORY
     try:
         program = re2.compile(b"(?m)" + pattern.encode(), options)
     except re2.error as error:

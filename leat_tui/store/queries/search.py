@@ -139,8 +139,13 @@ class _Search:
 
     def _like(self, example: Likeness) -> str:
         sent = self._one_of("+r.stream", self._streams_passing({"from": [example.sender]}) or [])
-        start = f"substr(text, 1, {SHAPE_SOURCE_LENGTH})"
-        return f"{sent} AND {self._test(lambda text: shape(text.decode()) == example.shape, start)}"
+        # Looking for one word is far quicker than working out a shape.
+        word = max(re.findall(r"\w+", example.shape), key=len, default="").encode()
+
+        def is_alike(text: bytes) -> bool:
+            return word in text and shape(text.decode()) == example.shape
+
+        return f"{sent} AND {self._test(is_alike, f'substr(text, 1, {SHAPE_SOURCE_LENGTH})')}"
 
     def _test(self, test: Callable[[bytes], bool], text: str = "text") -> str:
         self._tests.append(test)
