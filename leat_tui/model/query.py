@@ -17,14 +17,13 @@ MAX_QUERY_WORDS = 100
 SHAPE_SOURCE_LENGTH = 1000
 _SHAPE_LENGTH = 100
 
-_FREE_FILTERS = ("from", "to", "in", "tag", "type")
 # With any other value, these are plain text.
-_CHOICES = {"is": ("unread", "question"), "has": ("code", "link"), "priority": PRIORITIES}
-_NAMES = "|".join([*_FREE_FILTERS, *_CHOICES, "before", "after", "any", "regex", "like"])
+CHOICES = {"is": ("unread", "question"), "has": ("code", "link"), "priority": PRIORITIES}
+FILTERS = ("from", "to", "in", "tag", "type", *CHOICES, "before", "after", "any", "regex", "like")
 _ALTERNATIVE = r'"[^"]+"(?![^\s,])|[^\s,]+'
 # A quote opens a phrase only at the start of a word, and only if another ends a word.
 _WORD = re.compile(
-    rf"(?P<nots>(?:-?not:(?=\S))*)(?:(?P<minus>-?)(?P<name>{_NAMES}):(?=\S))?"
+    rf"(?P<nots>(?:-?not:(?=\S))*)(?:(?P<minus>-?)(?P<name>{'|'.join(FILTERS)}):(?=\S))?"
     rf"(?P<value>(?(name)(?:(?<=any:)(?:{_ALTERNATIVE}|,)++|(?:(?<=after:)|(?<=before:))(?i:{PERIOD})(?!\S))|(?!))"
     r'|"(?P<phrase>[^"]+)"(?!\S)|\S+)'
 )
@@ -95,8 +94,8 @@ def parse_query(text: str, utc: bool = False) -> Query:
 
 
 def _is_filter(name: str, value: str) -> bool:
-    if name in _CHOICES:
-        return value in _CHOICES[name]
+    if name in CHOICES:
+        return value in CHOICES[name]
     return ":" in value if name == "like" else name != "any" or bool(value.strip(","))
 
 
