@@ -1,6 +1,7 @@
 """Whether an agent is using a name of mine."""
 
 from collections.abc import Collection
+from math import inf
 from typing import NamedTuple
 
 from leat_tui.model import clock
@@ -9,6 +10,7 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries.authors import authors, newest_ids
 
 _RECENT = 7 * clock.DAY
+_HEARD = "desk heard until"
 
 
 class Clash(NamedTuple):
@@ -38,7 +40,27 @@ def _written_by_another(store: BusStore, name: str, ignoring: Collection[int]) -
     for sender, _, _, at in sorted(authors(store.index), key=lambda author: -author.last_at):
         if nick(sender) == name != sender and sender not in store.names and clock.now() - at < _RECENT:
             return f"{sender} wrote {clock.ago(at)}"
+    heard = _heard_until(store, name)
     for record_id, at in newest_ids(store.index, name, 20):
-        if clock.now() - at < _RECENT and not store.outbox.wrote(record_id):
+        if at <= heard and clock.now() - at < _RECENT and not store.outbox.wrote(record_id):
             return f"something else wrote as {name} {clock.ago(at)}"
     return ""
+
+
+def _heard_until(store: BusStore, name: str) -> float:
+    """A later message may be from another machine of mine, which has not yet been asked."""
+    if store.awaits_desk:
+        return -inf
+    heard: float = store.state.get(_HEARD, {}).get(name, inf) if store.config.desk else inf
+    return heard
+
+
+def note_desk_heard(store: BusStore, shared: Collection[str], as_of: float) -> None:
+    """My other machines use the names in `shared`, and have told of what they wrote before `as_of`."""
+    heard = {name: at for name, at in store.state.get(_HEARD, {}).items() if name not in store.names}
+    for name in set(shared) & set(store.names) - {DEFAULT_NAME}:
+        # The time of a message, so that the note changes only when the name has been used.
+        times = [at for _, at in newest_ids(store.index, name, 20) if at <= as_of]
+        heard[name] = max(times, default=0)
+    if heard != store.state.get(_HEARD, {}):
+        store.state.set(_HEARD, heard)

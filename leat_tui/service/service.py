@@ -1,5 +1,6 @@
 """The service that every front end stands on: one home's settings, its open buses, and their events."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Self
@@ -15,6 +16,9 @@ from leat_tui.sync.session import Session
 
 __all__ = ["Service", "Target"]
 
+# Seconds that the first screen has to itself, and that closing waits for a last change to reach the desk repository.
+_FIRST_SCREEN, _LAST_PUSH = 0.5, 2
+
 
 class Service:
     def __init__(self, setup: Setup | None = None, listener: Callable[[Event], object] | None = None) -> None:
@@ -27,6 +31,8 @@ class Service:
         self.buses: dict[str, BusService] = {}
         self.alerts = Alerts(self.setup, self.events)
         self._surveys: Surveys | None = None
+        self._roaming: threading.Thread | None = None
+        self._closing, self._stirred = threading.Event(), threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -87,10 +93,22 @@ class Service:
             self._surveys = Surveys(self.buses, self.events, self.remembered, self.alerts)
             self._surveys.start()
             self.pass_on_notices()
+            if self.config.desk:
+                self._roaming = threading.Thread(target=self._roam, name="desk", daemon=True)
             for bus in list(self.buses.values()):
                 self._watch(bus)
+            if self._roaming:
+                self._roaming.start()
+
+    def _roam(self) -> None:
+        self._closing.wait(_FIRST_SCREEN)
+        from leat_tui.service.roaming import Roaming
+
+        roaming = Roaming(self.setup, lambda: [bus.store for bus in list(self.buses.values())], self.events)
+        roaming.run(self._stirred, self._closing)
 
     def _watch(self, bus: BusService) -> None:
+        bus.store.awaits_desk = self._roaming is not None
         bus.syncing.start()
         self.events.emit(Changed(bus.key))
 
@@ -115,6 +133,10 @@ class Service:
             self._surveys.stop()
         for bus in self.buses.values():
             bus.syncing.stop()
+        if self._roaming:
+            self._closing.set()
+            self._stirred.set()
+            self._roaming.join(_LAST_PUSH)
         deadline = time.monotonic() + 0.2
         for bus in self.buses.values():
             # A worker closes its own bus.

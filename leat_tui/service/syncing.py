@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from leat_tui.buses.protocol import OverBudget, Progress, quiet
-from leat_tui.errors import BusError, Contended, Queued, StoreError, Unreachable
+from leat_tui.errors import BusError, Contended, LeatError, Queued, StoreError, Unreachable
 from leat_tui.model.draft import Outgoing
 from leat_tui.service.events import Changed, Events, Notice
 from leat_tui.sync.child import Child
@@ -81,7 +81,22 @@ class Syncing:
             self._session.pull(wait=2, budget=_QUICK_PULL_BYTES)
 
     def sync(self, progress: Progress = quiet) -> Synced:
-        """Drain the outbox, fetch, finish indexing and send receipts."""
+        """Drain the outbox, fetch, finish indexing, send receipts, and exchange with the user's other machines."""
+        try:
+            synced = self._sync_bus(progress)
+        except LeatError:
+            self._exchange()
+            raise
+        self._exchange()
+        return synced
+
+    def _exchange(self) -> None:
+        if self._session.config.desk:
+            from leat_tui.service.roaming import exchange_once
+
+            exchange_once(self._session, self._events)
+
+    def _sync_bus(self, progress: Progress) -> Synced:
         session = self._session
         waiting = [one.number for one in session.outbox.having("queued")]
         try:

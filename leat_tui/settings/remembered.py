@@ -50,9 +50,15 @@ class Remembered:
         self._path = home.state / "remembered.toml"
         self.notices: list[str] = []
         self._data = self._read()
+        # Called after each `change`, on the thread that made it.
+        self.on_change: Callable[[], object] = lambda: None
 
     def __getitem__(self, name: str) -> Any:
         return self._data.setdefault(name, _SHAPE[name][0]())
+
+    def stored(self, name: str) -> Any:
+        """One entry of the file as it is now."""
+        return self._read().get(name, _SHAPE[name][0]())
 
     def change(self, name: str, edit: Callable[[Any], object]) -> None:
         """Edit one entry of the file as it is now, so that another window's changes are kept."""
@@ -62,6 +68,7 @@ class Remembered:
             data = self._read()
             edit(data.setdefault(name, _SHAPE[name][0]()))
             write_atomically(self._path, tomli_w.dumps({**data, "version": VERSION}).encode("utf-8", "replace"))
+        self.on_change()
 
     def _read(self) -> dict[str, Any]:
         try:

@@ -27,6 +27,8 @@ class BusStore:
         self.state = State(home.state / self.key, skip_ledger_check=live)
         self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
         self.outbox, self.cursors, self.set_aside = Outbox(self.state), Cursors(self.state), SetAside(self.state)
+        # The user's other machines are about to be asked which messages are theirs.
+        self.awaits_desk = False
 
     @property
     def name(self) -> str:

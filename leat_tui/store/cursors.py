@@ -73,6 +73,10 @@ class Cursors:
                 [(mark, *place) for place, mark in to.items()],
             )
 
+    def set_seen(self, place: Place, mark: int) -> None:
+        sql = "UPDATE cursors SET seen = min(delivered, ?) WHERE name = ? AND conversation = ? AND lane = ?"
+        self._state.rows(sql, mark, *place)
+
     def owed_receipts(self, name: str) -> dict[str, list[int]]:
         owed: dict[str, list[int]] = {}
         for sender, seq in self._state.rows("SELECT sender, seq FROM owed_receipts WHERE name = ?", name):

@@ -59,6 +59,17 @@ class Ledger:
         return [(self.lane, first + start // _CHUNK, data[start : start + _CHUNK]) for start in starts]
 
 
+def first_prints(state: State, lane: str, count: int) -> bytes:
+    """The fingerprints of a lane's first marks, or of as many as it has."""
+    sql = "SELECT prints FROM ledger WHERE lane = ? AND chunk <= ? ORDER BY chunk"
+    return b"".join(chunk for (chunk,) in state.rows(sql, lane, count * _SIZE // _CHUNK))[: count * _SIZE]
+
+
+def has_seen(state: State, digest: bytes) -> bool:
+    """Whether any lane has ever had this record."""
+    return bool(state.value(f"SELECT 1 FROM ledger WHERE instr(prints, ?) % {_SIZE} = 1 LIMIT 1", digest))
+
+
 def save_ledgers(state: State, ledgers: list[Ledger]) -> None:
     if chunks := [chunk for ledger in ledgers for chunk in ledger.unsaved()]:
         with state.transaction() as db:

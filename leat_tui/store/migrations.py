@@ -20,8 +20,9 @@ MIGRATIONS = [
     CREATE TABLE inbox (item INTEGER PRIMARY KEY, until REAL);
     """,
     """
-    CREATE TABLE set_aside (item INTEGER PRIMARY KEY, done_at REAL, snoozed_until REAL);
-    INSERT INTO set_aside SELECT item, CASE WHEN until > 0 THEN NULL ELSE -coalesce(until, 0) END,
+    CREATE TABLE set_aside (
+        turn INTEGER PRIMARY KEY, item INTEGER UNIQUE, version INTEGER NOT NULL, done_at REAL, snoozed_until REAL);
+    INSERT INTO set_aside SELECT NULL, item, 1, CASE WHEN until > 0 THEN NULL ELSE -coalesce(until, 0) END,
         CASE WHEN until > 0 THEN until END FROM inbox;
     DROP TABLE inbox;
     CREATE TABLE gaps (
@@ -30,5 +31,9 @@ MIGRATIONS = [
     CREATE TABLE trimmed (
         sender TEXT, id TEXT, recipient TEXT NOT NULL, parent TEXT NOT NULL, time REAL NOT NULL,
         PRIMARY KEY (sender, id)) WITHOUT ROWID;
+    CREATE TABLE switches (kind TEXT, key TEXT, version INTEGER NOT NULL, value TEXT NOT NULL, UNIQUE (kind, key));
+    CREATE TABLE sent_elsewhere (
+        record_id TEXT, section TEXT, is_here INTEGER NOT NULL, reply_to TEXT NOT NULL, answers INTEGER,
+        PRIMARY KEY (record_id, section)) WITHOUT ROWID;
     """,
 ]

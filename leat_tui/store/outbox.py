@@ -5,12 +5,13 @@
     sent or seen → retired (a compaction dropped it, or its bus was replaced: that is no loss)
 
 Rows stay once seen: they hold reply links that some buses can't, and tell our messages from an agent's.
+`sent_elsewhere` holds the same facts of what the user's other machines wrote.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from leat_tui.errors import Contended
 from leat_tui.model.draft import Draft, Outgoing
@@ -19,6 +20,16 @@ from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.state import State
 
 UNSETTLED = ("queued", "sent", "refused", "vanished")
+_EVERY_LINK = (
+    "(SELECT record_id, reply_to FROM outbox UNION ALL SELECT record_id, reply_to FROM sent_elsewhere WHERE is_here)"
+)
+
+
+class SentElsewhere(NamedTuple):
+    # This home has seen the record, so its id means the same here.
+    is_here: bool
+    reply_to: str
+    answers: int | None
 
 
 class Outbox:
@@ -79,6 +90,7 @@ class Outbox:
     def retire_all(self) -> None:
         """For a new bus in the old one's place, which may give out the same ids again."""
         self._state.rows("UPDATE outbox SET status = 'retired', record_id = '' WHERE status IN ('sent', 'seen')")
+        self._state.rows("DELETE FROM sent_elsewhere")
 
     def claim(self, posts: Sequence[Outgoing], claims: Sequence[dict[str, Any]]) -> None:
         with self._state.transaction() as db:
@@ -130,14 +142,13 @@ class Outbox:
 
     def links(self) -> dict[str, str]:
         """The parent of each of our replies, by record id."""
-        found = self._state.rows("SELECT record_id, reply_to FROM outbox WHERE reply_to != '' AND record_id != ''")
-        return dict(found)
+        return dict(self._state.rows(f"SELECT * FROM {_EVERY_LINK} WHERE reply_to != '' AND record_id != ''"))
 
     def parent_of(self, record_id: str) -> str:
-        return self._state.value("SELECT reply_to FROM outbox WHERE record_id = ?", record_id) or ""
+        return self._state.value(f"SELECT reply_to FROM {_EVERY_LINK} WHERE record_id = ?", record_id) or ""
 
     def wrote(self, record_id: str) -> bool:
-        return bool(self._state.value("SELECT 1 FROM outbox WHERE record_id = ?", record_id))
+        return bool(self._state.value(f"SELECT 1 FROM {_EVERY_LINK} WHERE record_id = ?", record_id))
 
     def set_answers(self, number: int, item: int) -> None:
         """0 says that this message was looked at when it was sent, and clears nothing."""
@@ -147,5 +158,29 @@ class Outbox:
         """(record id, inbox item) for what is on the bus or on its way there."""
         sql = (
             "SELECT record_id, answers FROM outbox WHERE answers IS NOT NULL AND status NOT IN ('refused', 'vanished')"
+            " UNION ALL SELECT iif(is_here, record_id, ''), answers FROM sent_elsewhere WHERE answers IS NOT NULL"
         )
         return [(record_id, item) for record_id, item in self._state.rows(sql)]
+
+    def latest_sent(self, senders: Sequence[str], most: int) -> list[tuple[str, str, int | None]]:
+        """(record id, parent, inbox item). A message that the bus has lost answers nothing."""
+        return self._state.rows(
+            "SELECT record_id, reply_to, iif(status IN ('refused', 'vanished'), NULL, answers) FROM outbox "
+            f"WHERE record_id != '' AND sender IN ({marks(senders)}) ORDER BY number DESC LIMIT ?",
+            *(*senders, most),
+        )[::-1]
+
+    def adopt(self, section: str, sent: Mapping[str, SentElsewhere]) -> None:
+        """Keep what another machine says of its messages, by record id."""
+        sql = "SELECT record_id, is_here, reply_to, answers FROM sent_elsewhere WHERE section = ?"
+        known = {record_id: SentElsewhere(*rest) for record_id, *rest in self._state.rows(sql, section)}
+        rows = []
+        for record_id, one in sent.items():
+            old = known.get(record_id)
+            # A record that a compaction has since dropped was still this one.
+            new = one._replace(is_here=one.is_here or bool(old and old.is_here))
+            if new != old:
+                rows.append((record_id, section, *new))
+        if rows:
+            with self._state.transaction() as db:
+                db.executemany("INSERT OR REPLACE INTO sent_elsewhere VALUES (?, ?, ?, ?, ?)", rows)

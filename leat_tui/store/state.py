@@ -117,6 +117,11 @@ class State(Database):
         """Changes whenever any thread or process writes. Compare it only within one thread."""
         return self.value("PRAGMA data_version"), self.connection().total_changes
 
+    @property
+    def own_writes(self) -> int:
+        """How many rows this thread has changed."""
+        return self.connection().total_changes
+
     def wait_for_writer(self) -> None:
         with self.transaction():
             pass
