@@ -3,35 +3,18 @@
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from string import Template
 from typing import Any
 
+from leat_tui.demo import texts
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
 
 HOURS = 9
-WORKERS = ["builder-1", "builder-2", "scout", "scribe", "design"]
-_PARTS = [
-    "tile cache", "route planner", "sluice monitor", "legend renderer", "flow sensor feed", "search index",
-    "export job", "tide tables", "map sync", "login form", "weir alarms", "survey import",
-]  # fmt: skip
-_FILES = ["cache.py", "routes.rs", "legend.tsx", "sensors.go", "tides.sql", "sync.py", "alarms.rs", "import.py"]
-_TASKS = [
-    "Take the {part} next. The failing case is in `tests/{file}`.",
-    "The {part} is yours: aim for under {ms} ms at the 95th percentile.",
-    "Review PR #{pr} when you're free. It touches the {part}.",
-]
-_REPORTS = [
-    "PR #{pr} is up: the {part} now retries with back-off. {tests} tests pass.",
-    "Found it: `{file}` read the config twice. The {part} is down to {ms} ms.",
-    "Reviewed PR #{pr}. One note on naming in `{file}`, otherwise good to merge.",
-    "The {part} is done, with {tests} tests green on a clean clone.",
-]
-_POSTS = [
-    ("builds", "Build {pr} passed: {tests} tests in {ms} s."),
-    ("builds", "Merged PR #{pr} ({part}) into main."),
-    ("general", "Starting on the {part}. I'll be in `{file}` for a while."),
-    ("general", "Notes on the {part} are in the wiki now."),
-]
+_ROLES = {"builder-1": "builder", "builder-2": "builder", "scout": "research", "scribe": "docs", "design": "design"}
+WORKERS = list(_ROLES)
+_FIRST_PR = 300
+_EXCHANGES_A_NOTICE = 200
 
 
 def _draft(at: float, sender: str, target: str, text: str = "", **details: Any) -> Draft:
@@ -47,16 +30,28 @@ def _state(at: float, sender: str, role: str, doing: str) -> Draft:
     return _draft(at, sender, "#status", type="presence", key="now", verbatim=True, body={"role": role, "doing": doing})
 
 
-def chatter(chance: random.Random, at: float, workers: list[str]) -> list[Draft]:
-    """One ordinary exchange, starting at `at`."""
-    worker, pr = chance.choice(workers), chance.randrange(100, 999)
-    words = {"part": chance.choice(_PARTS), "file": chance.choice(_FILES), "pr": pr}
-    words |= {"ms": chance.randrange(12, 90), "tests": chance.randrange(180, 420)}
+def chatter(chance: random.Random, at: float, workers: list[str], pr: int = 0) -> list[Draft]:
+    """One ordinary exchange, starting at `at`. Without `pr`, it is about a pull request later than the night's."""
+    # Builders have the most to say.
+    (worker,) = chance.choices(workers, [len(texts.EXCHANGES[_ROLES[name]]) for name in workers])
+    pr = pr or chance.randrange(700, 999)
+    words = chance.choice(texts.BUGS)._asdict() | {
+        "subject": chance.choice(texts.SUBJECTS),
+        "pr": pr,
+        "build": pr + 1200,
+        "hash": f"{chance.getrandbits(28):07x}",
+        "digit": chance.randrange(2, 9),
+        "few": chance.randrange(5, 30),
+        "ms": chance.randrange(35, 90),
+        "line": chance.randrange(40, 170),
+        "tests": chance.randrange(180, 420),
+    }
     if chance.random() < 0.45:
-        chan, text = chance.choice(_POSTS)
-        return [_draft(at, worker, f"#{chan}", text.format(**words))]
-    task = _draft(at, "lead", worker, chance.choice(_TASKS).format(**words), tag=f"PR-{pr}")
-    report = _draft(at + chance.uniform(20, 80), worker, "lead", chance.choice(_REPORTS).format(**words), tag=task.tag)
+        chan, text = chance.choice(texts.POSTS[_ROLES[worker]])
+        return [_draft(at, worker, f"#{chan}", Template(text).substitute(words))]
+    asked, answered = (Template(text).substitute(words) for text in chance.choice(texts.EXCHANGES[_ROLES[worker]]))
+    task = _draft(at, "lead", worker, asked, tag=f"PR-{pr}")
+    report = _draft(at + chance.uniform(20, 80), worker, "lead", answered, tag=task.tag)
     return [task, replace(report, reply_to=_link(task)) if chance.random() < 0.3 else report]
 
 
@@ -73,17 +68,10 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
         "lead",
         "I'm off for the night. Keep going on the mill-map release, and leave me anything you can't decide.",
     )
-    for name, role in (
-        ("lead", "lead"),
-        ("builder-1", "builder"),
-        ("builder-2", "builder"),
-        ("scout", "research"),
-        ("scribe", "docs"),
-        ("design", "design"),
-    ):
+    for name, role in {"lead": "lead", **_ROLES}.items():
         yield _state(at(-0.15), name, role, "planning")
     yield _draft(at(1.4), "scribe", me, "The release notes say *beta*. Shall I drop that word for 2.0?", tag="release")
-    yield _draft(at(2.0), "deploy-4101", "#ops", "Staging is on build 212.")
+    yield _draft(at(2.0), "deploy-4101", "#ops", "Staging is on build 1652.")
     yield _draft(
         at(2.5), "builder-2", "archivist", "Can you restore the 2019 survey tiles? The import needs them.", tag="survey"
     )
@@ -103,7 +91,7 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
             yield _draft(
                 at(5.0) + turn * 90 + hop * 30, sender, to, "Not mine. Passing ticket 77 along.", tag="ticket-77"
             )
-    yield _draft(at(4.4), "deploy-5230", "#ops", "Restarted. Staging is on build 231.")
+    yield _draft(at(4.4), "deploy-5230", "#ops", "Restarted. Staging is on build 1741.")
     yield _draft(
         at(5.5),
         "scout",
@@ -113,30 +101,37 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
     )
     yield _state(at(6.0), "builder-1", "builder", "migrating the tile schema")
     yield _state(at(6.8), "scout", "research", "waiting on a licence answer")
-    plan = "The migration is ready, and ran in 4 s on a copy:\n```sql\nALTER TABLE tiles DROP COLUMN legacy_zoom;\n```"
-    yield (ready := _draft(at(8.72), "builder-1", "#ops", plan, tag="migration"))
+    yield _draft(at(8.4), "design", "#general", "The print layout is done, apart from the legend.")
+    yield _draft(at(8.55), "scout", "#general", "地図の凡例を日本語に翻訳しました。 The German one is next: Grüße 🌱")
+    yield _draft(at(8.62), "builder-2", "#builds", texts.CRASH, tag="soak")
+    yield _draft(at(8.68), "builder-2", "#builds", texts.FIX, tag="soak")
+    yield (ready := _draft(at(8.72), "builder-1", "#ops", texts.MIGRATION, tag="migration"))
     yield (
         ask := _draft(
             at(8.76),
             "lead",
             "#ops",
-            "Good. That drop can't be undone, so it needs a human.",
+            "Good. That drop can't be undone, so ask before you run it.",
             tag="migration",
             reply_to=_link(ready),
         )
     )
     question = "May I run the migration on **production**? It drops `legacy_zoom`, which nothing has read for 90 days."
     yield _draft(at(8.8), "builder-1", me, question, tag="migration", priority="urgent", reply_to=_link(ask))
-    yield _draft(at(8.86), "scout", "#general", "地図の凡例を日本語に翻訳しました。 The German one is next: Grüße 🌱")
-    yield _draft(at(8.9), "lead", me, "Morning. The night went well, and nothing is blocked but the migration.")
+    yield _draft(at(8.9), "lead", me, texts.MORNING)
+
+
+def _busy_hour(chance: random.Random) -> float:
+    """Work comes in three waves, and stops short of the morning's messages."""
+    hour = chance.gauss(chance.choice([1, 1, 4.5, 7.5]), 0.9)
+    return min(max(hour, chance.uniform(0, 0.3)), chance.uniform(8, 8.5))
 
 
 def night(end: float, me: str, exchanges: int = 400) -> list[Draft]:
     chance, start = random.Random(7), end - HOURS * clock.HOUR
     drafts = list(_situations(start, me))
-    for _ in range(exchanges):
-        hour = min(
-            max(chance.gauss(chance.choice([1, 1, 4.5, 7.5]), 0.9), chance.uniform(0, 0.3)), chance.uniform(8, 8.68)
-        )
-        drafts += chatter(chance, start + hour * clock.HOUR, WORKERS)
+    for pr, hour in enumerate(sorted(_busy_hour(chance) for _ in range(exchanges)), _FIRST_PR):
+        drafts += chatter(chance, start + hour * clock.HOUR, WORKERS, pr)
+    for number, (sender, text) in enumerate(texts.NOTICES[: exchanges // _EXCHANGES_A_NOTICE]):
+        drafts.append(_draft(start + (7.6 + number / 2) * clock.HOUR, sender, me, text))
     return sorted(drafts, key=lambda draft: draft.created)
