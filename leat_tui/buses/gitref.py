@@ -69,22 +69,23 @@ class GitRef:
             self._held = self._transport.call(self._fetch)
         return self._held
 
-    def swap(self, old: Version, data: bytes) -> None:
-        """Raises `Contended` if the ref is no longer at `old`."""
+    def swap(self, old: Version, data: bytes) -> Version:
+        """Returns the new version. Raises `Contended` if the ref is no longer at `old`."""
         local = self._local
         if local:
             with local.opened():
                 local.check_push()
                 # Only git applies a repository's rules, so it takes the push where it can.
                 if local.algorithm != "sha1" or not shutil.which("git"):
-                    self._write_in_place(local, old, self._objects(data, local.algorithm))
-                    return
+                    self._write_in_place(local, old, objects := self._objects(data, local.algorithm))
+                    return Version(objects[-1].sha, data)
         objects = self._objects(data, "sha1")
         if refusal := self._transport.call(lambda client, path: self._push(client, path, old, objects), push=True):
             if self.read().commit != old.commit or "lock" in refusal:
                 raise Contended(refusal)
             raise Refused(f"{self._label} refused {self._ref.decode()}: {refusal}")
         self._held = Version(objects[-1].sha, data)
+        return self._held
 
     def check_writable(self) -> None:
         if self._local:

@@ -64,8 +64,8 @@ class Exchange:
                 try:
                     self._fetch(ref)
                     if changed := self._merge():
-                        ref.swap(self._version, data := document.encode(self._sections, changed))
-                        self._sections, self._version = document.parse(data)[0], Version()
+                        sections, data = document.encode(self._sections, changed)
+                        self._version, self._sections = ref.swap(self._version, data), sections
                     return
                 except Contended:
                     if time.monotonic() > deadline:
@@ -74,7 +74,7 @@ class Exchange:
 
     def _fetch(self, ref: GitRef) -> None:
         began, version = clock.now(), ref.read()
-        if version != self._version or not version.commit:
+        if version != self._version:
             self._sections, damaged = document.parse(version.data)
             self._version = version
             if damaged:

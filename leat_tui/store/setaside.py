@@ -48,6 +48,11 @@ class SetAside:
         """When each that is hidden now comes back."""
         return dict(self._state.rows("SELECT item, snoozed_until FROM set_aside WHERE snoozed_until > ?", clock.now()))
 
+    @property
+    def turn(self) -> int:
+        """Rises with every change."""
+        return self._state.value("SELECT max(turn) FROM set_aside") or 0
+
     def latest(self, most: int = -1) -> dict[int, Choice]:
         """The latest to change comes last."""
         sql = "SELECT item, version, done_at, snoozed_until FROM set_aside ORDER BY turn DESC LIMIT ?"

@@ -204,6 +204,8 @@ def test_two_watchers_follow_each_other(team, pair):
         wait_for(lambda: len(inbox(here)) == len(inbox(there)) == 2)
         here.inbox.done(entry(here, "p?"))
         wait_for(lambda: inbox(there) == unread(there) == ["q?"])
+        here.inbox.reopen(entry(here, "p?"))
+        wait_for(lambda: inbox(there) == ["p?", "q?"])
         b.service.remembered.change("muted", lambda keys: keys.append(f"lane/{there.key}/lead"))
         wait_for(lambda: a.service.remembered["muted"] == [f"lane/{here.key}/lead"])
     assert a.notices == b.notices == []

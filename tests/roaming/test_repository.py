@@ -161,7 +161,7 @@ def test_the_sections_longest_unchanged_make_room(folder, machine, desk):
     machine("a", folder.bus).sync()
     (section,) = document.parse(shared(desk).encode())[0].values()
     full = {f"{n:016x}": section for n in range(document.MOST_SECTIONS)}
-    kept = document.parse(document.encode(full, {"0" * 16: section, "f" * 16: section}))[0]
+    kept = document.parse(document.encode(full, {"0" * 16: section, "f" * 16: section})[1])[0]
     assert list(kept) == [*list(full)[2:], "0" * 16, "f" * 16]
 
 

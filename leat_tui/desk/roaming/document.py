@@ -140,9 +140,9 @@ def parse(data: bytes) -> tuple[dict[str, Section], bool]:
     return sound, len(sound) < len(listed)
 
 
-def encode(sections: dict[str, Section], changed: dict[str, Section]) -> bytes:
+def encode(sections: dict[str, Section], changed: dict[str, Section]) -> tuple[dict[str, Section], bytes]:
     """Changed sections go last. Past the limits the first are dropped, which is how a retired machine leaves."""
     kept = [*((key, one) for key, one in sections.items() if key not in changed), *changed.items()][-MOST_SECTIONS:]
     while len(data := json.dumps({"version": VERSION, "sections": dict(kept)}, separators=(",", ":"))) > MOST_BYTES:
         del kept[0]
-    return data.encode()
+    return dict(kept), data.encode()

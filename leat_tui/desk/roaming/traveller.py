@@ -31,8 +31,11 @@ class Traveller:
         # A home that was copied to another machine must not share a section with its original.
         self.key = digest(repr((store.state.get("identity"), platform.node(), store.state.folder, self._names)))
         self._mutes, self._unreads = Switches(store.state, "muted"), Switches(store.state, "unread")
+        # What has been worked out already, and from what.
         self._claims: dict[Place, tuple[object, Claim]] = {}
         self._adopted: dict[tuple[str, Place], object] = {}
+        self._items_adopted: dict[str, dict[str, list[Any]]] = {}
+        self._own_items: tuple[int, dict[str, list[Any]]] = 0, {}
         self._recognised: set[str] = set()
 
     @property
@@ -51,8 +54,7 @@ class Traveller:
         with locked(store.state.folder / "desk.lock", 10, "merging with your other machines"):
             self._merge_mutes(theirs.values())
             self._merge_read(theirs)
-            for section in theirs.values():
-                store.set_aside.adopt({from_hex(item): Choice(*row) for item, row in section["items"].items()})
+            self._adopt_items(theirs)
             others = {key: one for key, one in theirs.items() if key != self.key}
             for key, section in others.items():
                 self._adopt_sent(key, section)
@@ -120,6 +122,14 @@ class Traveller:
                 here[key] = to_hex(first) if first else ""
         self._unreads.notice(here)
 
+    def _adopt_items(self, theirs: dict[str, Section]) -> None:
+        for key, section in theirs.items():
+            before = self._items_adopted.get(key, {})
+            new = {from_hex(item): Choice(*row) for item, row in section["items"].items() if row != before.get(item)}
+            if new:
+                self._store.set_aside.adopt(new)
+            self._items_adopted[key] = section["items"]
+
     def _adopt_sent(self, key: str, section: Section) -> None:
         """An id may be given out again, so a link holds only once the very same record is here."""
         found = prints.of_ids(self._store.index, list(section["sent"]), self._names)
@@ -133,7 +143,6 @@ class Traveller:
 
     def _section_if_changed(self, published: Section | None) -> Section | None:
         store = self._store
-        choices = store.set_aside.latest(document.MOST_ITEMS)
         section = Section(
             names=self._names,
             signs=published["signs"] if published else [],
@@ -141,7 +150,7 @@ class Traveller:
             read=self._read(),
             unread=_rows(self._unreads.all()),
             muted=_rows(self._mutes.all()),
-            items={to_hex(item): [min(one.version, HIGHEST), *map(_time, one[1:])] for item, one in choices.items()},
+            items=self._items(),
             sent=self._sent(),
         )
         # Signs follow the traffic, so they are no reason to push unless records have left the bus.
@@ -160,6 +169,13 @@ class Traveller:
                 self._claims[place] = basis, readmarks.claim_of(self._store, stream, cursor, share)
             claims[key] = self._claims[place][1]
         return claims
+
+    def _items(self) -> dict[str, list[Any]]:
+        if (turn := self._store.set_aside.turn) != self._own_items[0]:
+            choices = self._store.set_aside.latest(document.MOST_ITEMS).items()
+            rows = {to_hex(item): [min(one.version, HIGHEST), *map(_time, one[1:])] for item, one in choices}
+            self._own_items = turn, rows
+        return self._own_items[1]
 
     def _sent(self) -> dict[str, list[Any]]:
         store = self._store
