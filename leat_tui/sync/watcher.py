@@ -26,6 +26,8 @@ class Watcher(events.FileSystemEventHandler):
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[tuple[Path, int], ObservedWatch] = {}
+        # Not tried again while they exist: watchdog 6 leaks descriptors on each failure.
+        self._failed: set[tuple[Path, int]] = set()
 
     def watch(self, folders: Mapping[Path, bool]) -> bool:
         """Follow folders as they come and go. True if one is new, and so may hold changes that we missed."""
@@ -37,10 +39,13 @@ class Watcher(events.FileSystemEventHandler):
             with suppress(KeyError):
                 self._observer.unschedule(self._watches.pop(key))
         before = len(self._watches)
-        for key in wanted.keys() - self._watches.keys():
-            with suppress(OSError):
+        self._failed &= wanted.keys()
+        for key in wanted.keys() - self._watches.keys() - self._failed:
+            try:
                 watch = self._observer.schedule(self, str(key[0]), recursive=wanted[key], event_filter=_WRITES)
                 self._watches[key] = watch
+            except OSError:
+                self._failed.add(key)
         return len(self._watches) > before
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
