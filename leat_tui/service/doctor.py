@@ -8,11 +8,14 @@ from leat_tui.buses.protocol import Progress
 from leat_tui.desk.identity import clashes
 from leat_tui.errors import LeatError
 from leat_tui.service.bus import BusService
+from leat_tui.settings.home import Home
 from leat_tui.settings.keymap import build_keymap
 from leat_tui.settings.themes import load_themes
+from leat_tui.store.sqliteversion import require_usable_sqlite
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import file_errors
 from leat_tui.system import log
+from leat_tui.system.disks import network_disk
 
 
 class Finding(NamedTuple):
@@ -38,7 +41,21 @@ def check_settings() -> list[Finding]:
         problems = [*build_keymap(setup.config.keys, setup.home)[1], *load_themes(setup.home)[1]]
         return str(setup.home.config / "config.toml"), problems
 
-    return checked("settings", examine)
+    findings = checked("settings", examine)
+    return findings + _check_storage() if findings[0].level == "ok" else findings
+
+
+def _check_storage() -> list[Finding]:
+    def examine() -> tuple[str, list[str]]:
+        version, state = require_usable_sqlite(), Home.find().state
+        kind = network_disk(state)
+        caution = (
+            f"{state} is on a network disk ({kind}), where SQLite can damage the outbox and "
+            "read marks. Set LEAT_TUI_HOME to a folder on a local disk"
+        )
+        return f"SQLite {version}", [caution] if kind else []
+
+    return checked("storage", examine)
 
 
 def check_log(setup: Setup) -> Finding:
