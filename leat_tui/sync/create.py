@@ -25,6 +25,9 @@ def create_bus(setup: Setup, where: str, kind: str, names: tuple[str, ...] = (),
     target = setup.target(str(path), names)
     if is_new and setup.has_reached(target):
         _forget_old_bus(Session(setup, target))
+    if is_new and branch:
+        with Session(setup, target) as session:
+            session.state.set("first branch", branch)
     return target
 
 

@@ -143,3 +143,18 @@ def test_a_clock_that_jumps_and_returns_moves_no_cursor(jump, bus, agent, join, 
     assert len(everything(session)) == 6
     for entry in session.index.entries("1"):
         assert entry.record.text == "during" or abs(entry.at - entry.time) < 3600, "it is filed under its own day"
+
+
+@pytest.mark.parametrize("transport", NETWORKS)
+def test_a_push_that_times_out_is_not_waited_for_twice(transport, bus, serve, join, tmp_path):
+    configure(timeout=2)
+    session = join(serve(transport).url)
+    stalled = hook(bus, "pre-receive", f'echo >>{tmp_path}/tries; while [ -e "$0" ]; do sleep 0.05; done; exit 1')
+    try:
+        with pytest.raises(Queued, match="timed out"):
+            send(session, "hello")
+    finally:
+        stalled.unlink()
+    assert (tmp_path / "tries").read_text() == "\n"
+    session.flush(30)
+    assert landed(bus) == ["hello"]

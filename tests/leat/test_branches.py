@@ -5,6 +5,7 @@ import os
 import pytest
 
 from leat_tui.errors import NoAccess
+from tests.cli.running import run
 from tests.support.agents import git
 from tests.support.leatbus import landed, read, rewrite, send
 
@@ -99,3 +100,41 @@ def test_a_folder_of_branches_may_vanish_while_it_is_listed(bus, agent, join, mo
 
     monkeypatch.setattr(os, "scandir", pruned_first)
     assert read(join(bus)) == ["hi"] and not folder.exists()
+
+
+@pytest.mark.parametrize("through_a_clone", [False, True])
+def test_an_empty_repository_whose_head_is_master_starts_where_go_leat_does(through_a_clone, bus, url, join, tmp_path):
+    git(bus, "symbolic-ref", "HEAD", "refs/heads/master")
+    git(tmp_path, "clone", "-q", url, "empty")
+    git(tmp_path / "empty", "symbolic-ref", "HEAD", "refs/heads/master")
+    send(join(tmp_path / "empty" if through_a_clone else url), "hello")
+    assert git(bus, "branch", "--format=%(refname:short)").stdout == "main\n"
+    if url == str(bus):
+        assert git(bus, "symbolic-ref", "HEAD").stdout == "refs/heads/main\n"
+    else:
+        assert "git symbolic-ref HEAD refs/heads/main" in run("doctor", "--bus", url).out
+
+
+def test_init_may_ask_for_master(tmp_path, join):
+    run("init", tmp_path / "new.git", "--branch", "master")
+    send(join(tmp_path / "new.git"), "hello")
+    assert landed(tmp_path / "new.git", branch="master") == ["hello"]
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_a_second_branch_with_lanes_is_warned_of_until_it_is_gone(related, bus, agent, url, join):
+    rewrite(agent, "README.md", b"Our bus\n")
+    git(bus, "branch", "master", "main")
+    send(session := join(url), "hello")
+    assert (read(session), session.index.facts.warning) == ([], "")
+    if not related:
+        git(agent.path, "checkout", "-q", "--orphan", "apart")
+    agent.write("alice", "operator", "unheard")
+    git(agent.path, "add", "-A")
+    git(agent.path, "commit", "-qm", "lanes")
+    git(agent.path, "push", "-qf", "origin", "HEAD:master")
+    assert "there are lanes on master too" in run("read", "--bus", url).err
+    send(session, "again")
+    git(bus, "branch", "-D", "master")
+    assert (read(session), session.index.facts.warning, session.notices) == ([], "", [])
+    assert landed(bus) == ["hello", "again"]

@@ -114,15 +114,20 @@ class Sshd(Inetd):
 class HttpGit(Listener):
     """`git http-backend`. With `logins`, a user's password; `readers` may not push; `trouble` answers all."""
 
-    def __init__(self, bus):
-        self.root, self.logins, self.readers = bus.parent, None, set()
+    def __init__(self, bus, tls=None):
+        self.root, self.logins, self.readers, self._tls = bus.parent, None, set(), tls
+        # A URL to redirect everything to, and the headers of each request.
+        self.moved_to, self.seen = None, []
         self.trouble = self.push_trouble = None
         self.program = require("git")
         super().__init__()
-        self.url = f"http://127.0.0.1:{self.port}/{bus.name}"
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}/{bus.name}"
 
     def serve(self, connection):
-        _Backend(connection, ("127.0.0.1", 0), self)
+        if not self._tls:
+            return _Backend(connection, ("127.0.0.1", 0), self)
+        with self._tls.wrap_socket(connection.dup(), server_side=True) as wrapped:
+            _Backend(wrapped, ("127.0.0.1", 0), self)
 
 
 class _Backend(BaseHTTPRequestHandler):
@@ -137,6 +142,9 @@ class _Backend(BaseHTTPRequestHandler):
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
         user, _, password = login.partition(":")
         plain = {"Content-Type": "text/plain"}
+        server.seen.append(self.headers)
+        if server.moved_to:
+            return self._reply(301, {"Location": f"{server.moved_to}/{self.path.split('/', 2)[2]}"}, b"")
         if trouble := server.trouble or (path.endswith("/git-receive-pack") and server.push_trouble):
             return self._reply(trouble[0], plain | dict(trouble[2:]), trouble[1].encode())
         if server.logins is not None and server.logins.get(user) != password:

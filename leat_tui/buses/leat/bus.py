@@ -3,13 +3,16 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from leat_tui.buses.lanefile import blob_change, removed_lanes
 from leat_tui.buses.leat import objects, wire
-from leat_tui.buses.leat.branches import Choice, choose_branch
+from leat_tui.buses.leat.branches import Choice, choose_branch, split_warning
 from leat_tui.buses.leat.gitbus import GitBus
+from leat_tui.buses.leat.gitlock import abandoned
+from leat_tui.buses.leat.gitsettings import GitSettings
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
@@ -20,6 +23,8 @@ from leat_tui.errors import Contended, NoAccess, Refused
 from leat_tui.model.draft import Outgoing
 
 Result = TypeVar("Result")
+# A server's lock that stays for this many seconds, while the branch stands still, is no other writer's.
+_LOCK_PATIENCE = 3
 
 
 class LeatBus(GitBus):
@@ -30,7 +35,7 @@ class LeatBus(GitBus):
         location = context.address.location
         self._path = Path(location) if location.startswith("/") else None
         self._source: GitSource
-        if self._path:
+        if self._path and not _pushes_elsewhere(context):
             self._source = LocalSource(self._path, context)
         else:
             from leat_tui.buses.leat.remote import RemoteSource
@@ -38,6 +43,9 @@ class LeatBus(GitBus):
             self._source = RemoteSource(context)
         # Our lanes as last built. A lost race rarely changes them, and a quick retry wins more often.
         self._built: dict[tuple[str, tuple[int, ...]], tuple[NewObject, dict[int, int]]] = {}
+        # The tip at which the server last said that the branch was locked, and since when.
+        self._locked: tuple[str | None, float] | None = None
+        self._stray_head = ""
 
     @property
     def poll_seconds(self) -> float:
@@ -69,13 +77,22 @@ class LeatBus(GitBus):
     def check_writable(self) -> str:
         def check(choice: Choice) -> str:
             self._source.check_push()
+            self._source.check_locks(choice.branch)
+            if choice.tip and choice.heads.default not in ("", *choice.heads.tips):
+                self._stray_head = (
+                    f"HEAD names {choice.heads.default}, which doesn't exist, so an agent in a new clone may write "
+                    f"there unheard. On the server, run `git symbolic-ref HEAD refs/heads/{choice.branch}`"
+                )
             return f"branch {choice.branch}" + ("" if choice.tip else ", still empty")
 
         return self._at_tip(check, quiet)
 
+    def cautions(self, names: Sequence[str]) -> list[str]:
+        return [*super().cautions(names), *filter(None, [self._stray_head])]
+
     @contextmanager
     def history(self, progress: Progress) -> Iterator[tuple[Read, str | None]]:
-        branch, tip = self._at_tip(lambda choice: choice, progress)
+        branch, tip, _ = self._at_tip(lambda choice: choice, progress)
         if tip is None:
             yield self._source.read, None
         else:
@@ -101,12 +118,13 @@ class LeatBus(GitBus):
             return attempt()
 
     def _changes(self, choice: Choice, request: Request) -> Pull:
+        warning = split_warning(self._source, choice, self._context.notes)
         if request.memo == {"tip": choice.tip}:
-            return Pull(dict(request.memo), request.facts)
+            return Pull(dict(request.memo), replace(request.facts, warning=warning))
         read = self._source.read
         files = objects.bus_files(read, choice.tip)
         topics: dict[str, str] = {}
-        pull = Pull({"tip": choice.tip}, BusFacts(topics), removed_lanes(request.lanes, files))
+        pull = Pull({"tip": choice.tip}, BusFacts(topics, warning=warning), removed_lanes(request.lanes, files))
         budget = request.budget
         for number, (path, sha) in enumerate(files.items()):
             known = request.lanes.get(path)
@@ -148,11 +166,30 @@ class LeatBus(GitBus):
         began = time.monotonic()
         try:
             source.push(choice.branch, choice.tip, made)
-        except (Contended, NoAccess, Refused):
+        except (Contended, NoAccess, Refused) as error:
             journal.release(unclaimed)
+            if isinstance(error, Contended) and ".lock': File exists" in str(error):
+                self._give_up_if_still_locked(choice.tip, str(error))
             raise
         self._pacer.pushed(began)
         for post in posts:
             journal.landed(post, wire.record_id(post.draft), seqs[post.number])
         if not self._context.notes.get("branch"):
             self._context.notes.set("branch", choice.branch)
+        if not choice.heads.tips and (choice.heads.default, choice.branch) == ("master", "main"):
+            source.make_default(choice.branch)
+
+    def _give_up_if_still_locked(self, tip: str | None, words: str) -> None:
+        if not self._locked or self._locked[0] != tip:
+            self._locked = tip, time.monotonic()
+        elif time.monotonic() - self._locked[1] > _LOCK_PATIENCE:
+            raise abandoned(f"the branch stays locked on the server: {words.splitlines()[0].rstrip('.')}")
+
+
+def _pushes_elsewhere(context: BusContext) -> bool:
+    """A clone may fetch from a folder and push to a server."""
+    address = context.address
+    if not address.clone:
+        return False
+    settings = GitSettings(address.clone, context.config.timeout)
+    return settings.push_url(address.location) != address.location

@@ -16,6 +16,7 @@ class Clone(NamedTuple):
     branch: str
     # The remote's own default branch, when the clone knows it.
     default: str
+    remote: str = ""
 
 
 def inspect_clone(path: Path) -> Clone:
@@ -40,7 +41,9 @@ def inspect_clone(path: Path) -> Clone:
                 if url := setting("remote", remote, "url"):
                     upstream = setting("branch", branch, "merge").removeprefix("refs/heads/")
                     default = target(f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/")
-                    return Clone(url, upstream or branch, default)
+                    # A clone of an empty repository has yet to learn which branch will be the bus.
+                    undecided = branch == "master" and not repo.refs.read_ref(Ref(b"refs/heads/master"))
+                    return Clone(url, "" if undecided else upstream or branch, default, remote)
             return Clone("", branch, "")
     except (NotGitRepository, UnsupportedExtension, UnsupportedVersion, ValueError) as error:
         raise LeatError(f"can't read the git repository {path}: {cause(error)}") from None

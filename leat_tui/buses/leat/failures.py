@@ -12,13 +12,23 @@ from leat_tui.errors import NoAccess, Unreachable, cause
 
 _LOGIN = re.compile(
     r"permission (to .* )?denied|authentication fail|host key verification|identification has changed"
-    r"|read.only|not allowed|not authorized",
+    r"|read.only|not allowed|not authorized|access to repository not granted|SAML SSO|IP allow list"
+    r"|account (is|has been) (suspended|blocked)",
     re.IGNORECASE,
 )
 _MISSING = re.compile(
     r"does not appear to be a git|not a git repository|(repository|project) not found|not exported"
-    r"|service not enabled|access denied|no such repository|dubious ownership|command not found",
+    r"|service not enabled|access denied|no such repository|dubious ownership|command not found"
+    r"|could not be found",
     re.IGNORECASE,
+)
+# A host's own trouble, which it reports as it would a refusal. Only at the start of a line, after any prefixes such
+# as `remote:`, since a hook that declines a message may quote it.
+_OUTAGE = re.compile(
+    r"^((remote|gitlab|gitea|forgejo|error|fatal|Failed to authorize your Git request): +)*(5\d\d )?"
+    r"(fatal error in commit_refs|internal server error|internal API (unreachable|error \(5\d\d\))"
+    r"|service (temporarily )?unavailable|bad gateway|gateway time-?out)",
+    re.IGNORECASE | re.MULTILINE,
 )
 _OUR_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
@@ -27,6 +37,10 @@ def server_words(chunks: Iterable[bytes]) -> str:
     lines = (line.strip() for line in re.split(r"[\r\n]", b"".join(chunks).decode("utf-8", "replace")))
     # dulwich reports its own progress through the same callback.
     return "\n".join(line for line in lines if line and not line.startswith("writing pack data"))[:4000]
+
+
+def is_outage(words: str) -> bool:
+    return bool(_OUTAGE.search(words))
 
 
 def reason_for(error: Exception) -> str:
@@ -47,6 +61,8 @@ def explained(label: str) -> Iterator[None]:
         if isinstance(root, OSError) and root.errno in _OUR_DISK:
             raise root from None
         words = reason_for(error)
+        if is_outage(server_words(line + b"\n" for line in getattr(error, "stderr_lines", None) or ())):
+            raise Unreachable(f"{label} is unavailable: {words}") from None
         if _LOGIN.search(words):
             raise NoAccess(f"{label} refused the login: {words}") from None
         if _MISSING.search(words):

@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from leat_tui.errors import Contended
+from leat_tui.model import clock
 from leat_tui.system.files import set_mode
 from leat_tui.system.locks import try_flock
 
 _PREFIX = "leat-tui-lock-"
+# git holds a lock for a moment, so one this many seconds old will not go away by itself.
+_ABANDONED = 60
 
 
 def _lock_of(target: Path) -> Path:
@@ -72,11 +75,27 @@ def _take(proof: Path, lock: Path) -> None:
                 raise
             lock.touch(exist_ok=False)  # No hard links here: a sound lock, but without the proof.
     except (FileExistsError, FileNotFoundError):
-        age = 0.0
-        with suppress(OSError):
-            age = time.time() - lock.stat().st_mtime
-        advice = f", for {age:.0f} s. If no git is running there, remove it" if age > 10 else ""
-        raise Contended(f"another program holds {lock}{advice}") from None
+        raise _held(lock) from None
+
+
+def _held(lock: Path) -> Contended:
+    age = 0.0
+    with suppress(OSError):
+        age = time.time() - lock.stat().st_mtime
+    if age > _ABANDONED:
+        return abandoned(f"another program has held {lock} for {clock.span(age)}")
+    return Contended(f"another program holds {lock}")
+
+
+def abandoned(what: str) -> Contended:
+    """It asks for a longer pause than a command will wait, so the lock is named at once."""
+    return Contended(f"{what}. If no git is running there, remove the lock file", _ABANDONED)
+
+
+def require_no_abandoned_lock(*targets: Path) -> None:
+    for target in targets:
+        if (held := _held(_lock_of(target))).retry_after:
+            raise held
 
 
 def clear_our_stale_locks(git_dir: Path, targets: list[Path]) -> None:

@@ -25,7 +25,7 @@ class WorktreeKind(Kind):
 
 class LeatKind(Kind):
     name, dialect = "leat", LEAT
-    notes_of_bus = ("branch",)
+    notes_of_bus = ("branch", "first branch", "other branches")
 
     def connect(self, context: BusContext) -> Bus:
         from leat_tui.buses.leat.bus import LeatBus

@@ -13,7 +13,7 @@ from dulwich.objects import ObjectID
 from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
-from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock
+from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock, require_no_abandoned_lock
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.source import HEADS, GitSource, Heads
 from leat_tui.buses.protocol import BusContext, Progress
@@ -49,7 +49,8 @@ class LocalSource(GitSource):
     def _lockable(self) -> list[Path]:
         # Not `rglob`, which raises if git prunes a folder meanwhile.
         locks = glob.glob(f"{HEADS}**/*.lock", root_dir=self.git_dir, recursive=True)
-        return [Path(self.repo.index_path()), *(self.git_dir / lock.removesuffix(".lock") for lock in locks)]
+        refs = ["HEAD", *(lock.removesuffix(".lock") for lock in locks)]
+        return [Path(self.repo.index_path()), *(self.git_dir / ref for ref in refs)]
 
     def heads(self) -> Heads:
         tips = self.repo.refs.as_dict(Ref(HEADS.encode().rstrip(b"/")))
@@ -61,6 +62,10 @@ class LocalSource(GitSource):
 
     def fetch(self, branch: str, tip: str, progress: Progress) -> str:
         return tip
+
+    @contextmanager
+    def look_at(self, branch: str, tip: str) -> Iterator[tuple[Read, str]]:
+        yield self.read, tip
 
     def read(self, sha: str) -> bytes:
         try:
@@ -78,6 +83,7 @@ class LocalSource(GitSource):
     def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
         """git takes the push where it is installed, since only git applies a repository's rules."""
         self.check_push()
+        self.check_locks(branch)
         if self.algorithm == "sha1" and shutil.which("git"):
             from leat_tui.buses.leat.programs import LocalGit
             from leat_tui.buses.leat.push import push_commit
@@ -94,6 +100,17 @@ class LocalSource(GitSource):
         if not (self.algorithm == "sha1" and shutil.which("git")) and (rule := self._rule()):
             lack = "git is not installed" if self.algorithm == "sha1" else "it uses SHA-256"
             raise NoAccess(f"{self.path} has {rule}, which a push must not bypass, and {lack}")
+
+    def check_locks(self, branch: str) -> None:
+        names = [HEADS + branch, "reftable/tables.list"]
+        # git locks HEAD too, when it moves the branch that HEAD names.
+        names += ["HEAD"] if self.repo.refs.read_ref(Ref(b"HEAD")) == f"ref: {HEADS}{branch}".encode() else []
+        require_no_abandoned_lock(*(self.git_dir / name for name in names))
+
+    def make_default(self, branch: str) -> None:
+        if self.repo.bare and not self.uses_reftable:
+            with suppress(Contended, OSError), git_lock(self.git_dir, self.git_dir / "HEAD", self.file_mode) as write:
+                write(f"ref: {HEADS}{branch}\n".encode())
 
     def _rule(self) -> str:
         """Something that applies to a push and that only git can apply."""

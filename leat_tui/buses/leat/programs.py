@@ -3,11 +3,10 @@
 import os
 import shlex
 import shutil
-import socket
 import subprocess
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from dulwich.client import TraditionalGitClient
@@ -15,6 +14,7 @@ from dulwich.protocol import Protocol
 
 from leat_tui.errors import NoAccess
 from leat_tui.system import processes
+from leat_tui.system.timedpipes import TimedPipes
 
 Connection = tuple[Protocol, Callable[[], bool], IO[bytes] | None]
 # These would point git at the repository that we happen to be run from.
@@ -23,55 +23,55 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJE
 
 def quiet_environment() -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    return kept | {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+    # An empty GIT_ASKPASS also turns off core.askPass and SSH_ASKPASS.
+    never = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+    return kept | never
 
 
 class _Program:
     """A session of its own keeps it off our terminal, and lets it release its locks if we are killed."""
 
     def __init__(self, argv: list[str], timeout: float, protocol: int) -> None:
-        # A socket has time-outs, which a pipe lacks.
-        self._socket, theirs = socket.socketpair()
-        self._socket.settimeout(timeout)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the connection
         self._last_words: list[bytes] = []
-        with theirs:
-            self._process = processes.start(
-                argv,
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=self._errors,
-                env=quiet_environment() | {"GIT_PROTOCOL": f"version={protocol}", "LC_MESSAGES": "C"},
-            )
-        self._reader = self._socket.makefile("rb")
+        # Pipes, because the sandboxes that agents run in may forbid sending on a socket.
+        self._process = processes.start(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=quiet_environment() | {"GIT_PROTOCOL": f"version={protocol}", "LC_MESSAGES": "C"},
+        )
+        self._pipes = TimedPipes(self._process, timeout)
 
     def read(self, size: int) -> bytes:
-        try:
-            return self._reader.read(size)
-        except ConnectionResetError:
-            return b""
-        except TimeoutError:
-            self.close()
-            raise
+        with self._stopped_if_silent():
+            return self._pipes.read(size)
 
     def write(self, data: bytes) -> int:
         # A program that quit early has said why, and the next read finds that out.
-        with suppress(BrokenPipeError, ConnectionResetError):
-            for start in range(0, len(data), 65536):
-                self._socket.sendall(data[start : start + 65536])
+        with self._stopped_if_silent(), suppress(BrokenPipeError):
+            self._pipes.write(data)
         return len(data)
+
+    @contextmanager
+    def _stopped_if_silent(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            self.close(patience=0.1)
+            raise
 
     def readlines(self) -> list[bytes]:
         self.close()
         return self._last_words
 
-    def close(self) -> None:
+    def close(self, patience: float = 1) -> None:
         if self._errors.closed:
             return
-        self._reader.close()
-        self._socket.close()
+        self._pipes.close()
         # Asked before it is killed, so that git removes its lock files.
-        processes.stop(self._process, 1)
+        processes.stop(self._process, patience)
         self._errors.seek(0)
         self._last_words = self._errors.readlines(65536)
         self._errors.close()

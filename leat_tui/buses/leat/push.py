@@ -10,7 +10,7 @@ from dulwich.objects import ObjectID
 from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
 
-from leat_tui.buses.leat.failures import explained, reason_for, server_words
+from leat_tui.buses.leat.failures import explained, is_outage, reason_for, server_words
 from leat_tui.buses.leat.objects import NewObject
 from leat_tui.buses.leat.programs import ProgramClient
 from leat_tui.buses.leat.source import HEADS
@@ -51,7 +51,7 @@ def push_commit(
             if not under_way:
                 raise
             words = server_words(said + _last_words(client))
-            if "aborted by hook" in words:
+            if "aborted by hook" in words and not is_outage(words):
                 raise Refused(words) from None
             # Whatever else was said, the push may have landed, so this must not pass for a refusal.
             raise Unreachable(f"{label} did not answer the push: {words or reason_for(error)}") from None
@@ -80,6 +80,8 @@ def _unpack_failure(status: bytes | str, said: list[bytes]) -> BusError:
 
 def _rejection(reason: str, said: list[bytes]) -> BusError:
     words = f"{text} ({reason})" if (text := server_words(said)) else reason
+    if is_outage(f"{text}\n{reason}"):
+        return Unreachable(f"the server is in trouble: {words}")
     if "hook" not in reason:
         if _SERVER_FULL.search(words):
             return Unreachable(f"the server can't store the push: {words}")

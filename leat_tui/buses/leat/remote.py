@@ -78,11 +78,22 @@ class RemoteSource(GitSource):
             mirror.read(held)
         with self._pack(branch, held, 1, progress if not held else quiet) as (newest, pack):
             if pack:
-                self._unpack(pack)
+                self._unpack(pack, mirror)
         mirror.advance(newest)
         return newest
 
-    def _unpack(self, pack: IO[bytes]) -> None:
+    @contextmanager
+    def look_at(self, branch: str, tip: str) -> Iterator[tuple[Read, str]]:
+        scratch = Mirror(self._cache / "other-branch")
+        try:
+            with self._pack(branch, self._mirror.tip, 1, quiet) as (newest, pack):
+                if pack:
+                    self._unpack(pack, scratch)
+            yield lambda sha: (self._mirror if (self._mirror.folder / sha).exists() else scratch).read(sha), newest
+        finally:
+            scratch.discard()
+
+    def _unpack(self, pack: IO[bytes], into: Mirror) -> None:
         def base(sha: bytes) -> tuple[int, list[bytes]]:
             if not (self._mirror.folder / sha.hex()).exists():
                 raise KeyError(sha)
@@ -92,9 +103,9 @@ class RemoteSource(GitSource):
         try:
             with closing(PackData("fetched.pack", DEFAULT_OBJECT_FORMAT, file=pack)) as data:
                 for found in UnpackedObjectIterator.for_pack_data(data, resolve_ext_ref=base):
-                    self._mirror.add(found.sha().hex(), found.obj_type_num or 0, found.obj_chunks or [])
+                    into.add(found.sha().hex(), found.obj_type_num or 0, found.obj_chunks or [])
         except UnresolvedDeltas:
-            raise self._mirror.discard() from None
+            raise into.discard() from None
         except _BAD_DATA:
             raise Unreachable(f"the reply from {self._label} was cut short or damaged") from None
 

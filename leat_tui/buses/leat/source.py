@@ -32,6 +32,10 @@ class GitSource(ABC):
         """Make the branch's newest commit readable, and return it. It may be newer than `tip`."""
 
     @abstractmethod
+    def look_at(self, branch: str, tip: str) -> AbstractContextManager[tuple[Read, str]]:
+        """A reader of another branch's newest commit, and that commit. What was fetched before stays readable."""
+
+    @abstractmethod
     def read(self, sha: str) -> bytes: ...
 
     @abstractmethod
@@ -44,6 +48,14 @@ class GitSource(ABC):
     @abstractmethod
     def history(self, branch: str, tip: str, progress: Progress) -> AbstractContextManager[tuple[Read, str]]:
         """A reader of every commit of the branch, and its tip."""
+
+    def check_locks(self, branch: str) -> None:
+        """Raise if a lock that was left behind blocks the branch, where that can be seen."""
+        return
+
+    def make_default(self, branch: str) -> None:
+        """Have new clones check out this branch, where that is in our power."""
+        return
 
     def close(self) -> None:
         return

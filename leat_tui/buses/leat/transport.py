@@ -1,23 +1,20 @@
 """The right dulwich client for a URL, set up as the user's git is."""
 
-import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cached_property
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
-import urllib3
-from dulwich.client import GitClient, HTTPUnauthorized, TCPGitClient, parse_rsync_url
-from dulwich.config import Config, StackedConfig, apply_instead_of
-from dulwich.repo import Repo
+from dulwich.client import GitClient, TCPGitClient, parse_rsync_url
 
 from leat_tui.buses.leat.failures import explained
-from leat_tui.buses.leat.http import HttpLogin
+from leat_tui.buses.leat.gitsettings import GitSettings
+from leat_tui.buses.leat.http import HttpRemote
 from leat_tui.buses.leat.programs import LocalGit, SshGit, ssh_command
 from leat_tui.buses.protocol import BusContext
-from leat_tui.buses.web import network_cause
-from leat_tui.errors import NoAccess, Unreachable
+from leat_tui.buses.web import one_attempt
+from leat_tui.errors import NoAccess
 from leat_tui.system.files import socket_folder
 
 Result = TypeVar("Result")
@@ -27,40 +24,29 @@ class Transport:
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._address = context.address
-        self._config: Config = StackedConfig.default()
-        if self._address.clone:
-            with Repo(self._address.clone) as clone:
-                self._config = clone.get_config_stack()
-        self._logins: dict[str, HttpLogin] = {}
+        self._http: dict[str, HttpRemote] = {}
         self._ssh: dict[tuple[str, int | None], SshGit] = {}
         self._sockets: str | None = None
 
+    @cached_property
+    def _settings(self) -> GitSettings:
+        return GitSettings(self._address.clone, self._context.config.timeout)
+
     def call(self, use: Callable[[GitClient, str], Result], push: bool = False) -> Result:
-        url = apply_instead_of(self._config, self._address.location, push=push)
-        with explained(self._address.label):
+        settings, timeout = self._settings, self._context.config.timeout
+        url = (settings.push_url if push else settings.fetch_url)(self._address.location)
+        with one_attempt(timeout), explained(self._address.label):
             if not url.startswith(("http://", "https://")):
                 return use(*self._client(url))
-            if url not in self._logins:
-                timeout = self._context.config.timeout
-                self._logins[url] = HttpLogin(url, self._config, timeout, self._address.clone)
-            login = self._logins[url]
-            try:
-                try:
-                    result = use(*login.client())
-                except HTTPUnauthorized:
-                    if not login.renew():
-                        raise
-                    result = use(*login.client())
-            except HTTPUnauthorized as error:
-                raise login.refusal(error) from None
-            except urllib3.exceptions.HTTPError as error:
-                raise Unreachable(f"can't reach {self._address.label}: {network_cause(error)}") from None
-            login.worked()
-            return result
+            if url not in self._http:
+                self._http[url] = HttpRemote(url, settings, timeout)
+            return self._http[url].call(use)
 
     def _client(self, url: str) -> tuple[GitClient, str]:
         timeout = self._context.config.timeout
         if url.startswith(("/", "file://")):
+            if not shutil.which("git"):
+                raise NoAccess(f"your git settings lead from {self._address.label} to {url}, which needs git installed")
             return LocalGit(timeout), url.removeprefix("file://")
         if "://" not in url:
             user, host, path = parse_rsync_url(url)
@@ -75,9 +61,7 @@ class Transport:
     def _ssh_client(self, user: str | None, host: str, port: int | None) -> SshGit:
         target = f"{user}@{host}" if user else host
         if (target, port) not in self._ssh:
-            configured, sockets = "", None
-            with suppress(KeyError):
-                configured = os.fsdecode(self._config.get((b"core",), b"sshCommand"))
+            configured, sockets = self._settings.get("core.sshcommand") or "", None
             if self._context.live and not self._sockets:
                 sockets = self._sockets = socket_folder()
             timeout = self._context.config.timeout
@@ -85,7 +69,7 @@ class Transport:
         return self._ssh[target, port]
 
     def close(self) -> None:
-        for login in self._logins.values():
-            login.close()
+        for remote in self._http.values():
+            remote.close()
         if self._sockets:
             shutil.rmtree(self._sockets, ignore_errors=True)

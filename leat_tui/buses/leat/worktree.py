@@ -14,7 +14,7 @@ from dulwich.objects import ObjectID
 from leat_tui.buses.lanefile import pull_files
 from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.gitbus import GitBus
-from leat_tui.buses.leat.gitlock import git_lock
+from leat_tui.buses.leat.gitlock import git_lock, require_no_abandoned_lock
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request
@@ -85,6 +85,8 @@ class WorktreeBus(GitBus):
             raise NoAccess(f"{self._root} uses reftable or a split index, which only git can update safely")
         if not os.access(git.git_dir / "objects", os.W_OK):
             raise NoAccess(f"{self._root} is read-only for you")
+        git.check_locks(branch)
+        require_no_abandoned_lock(Path(git.repo.index_path()))
         return branch
 
     def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
