@@ -1,10 +1,12 @@
-"""Agent Bus's environment variables and projects, read as the original reads them."""
+"""Agent Bus's environment variables and projects, read as Agent Bus reads them."""
 
 import os
 import re
 from pathlib import Path
 
-SECRETS = ("AGENT_BUS_GITHUB_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "AGENT_BUS_KEY")
+GITHUB_TOKENS = ("AGENT_BUS_GITHUB_TOKEN", "GITHUB_TOKEN", "GH_TOKEN")
+ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+SECRETS = (*GITHUB_TOKENS, *ENTERPRISE_TOKENS, "AGENT_BUS_KEY")
 
 
 def variable(name: str) -> str:

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from leat_tui.buses.github.discovery import find_token
+from leat_tui.buses.github.hosts import find_token
 from leat_tui.errors import NoAccess, UsageError
 from leat_tui.sync.locate import Setup
 from tests.agentbus.folder import Folder
@@ -143,7 +143,11 @@ def test_what_names_no_issue(typed):
 
 
 def test_a_bare_github_finds_the_repository_as_the_original_does(project, monkeypatch):
-    for origin in ("git@github.com:Org/Mill.git", "https://x:secret@github.com/Org/Mill/", "ssh://git@h:22/Org/Mill"):
+    for origin in (
+        "git@github.com:Org/Mill.git",
+        "https://x:secret@github.com/Org/Mill/",
+        "ssh://git@ssh.github.com:443/Org/Mill",
+    ):
         git(project, "config", "remote.origin.url", origin)
         assert label("github:") == "github:Org/Mill"
     with pytest.raises(UsageError, match="AGENT_BUS_GLOBAL_REPO"):
@@ -160,7 +164,7 @@ def test_the_order_of_tokens(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(NoAccess, match="no GitHub token"):
         find_token(os.environ["GITHUB_API_URL"])
-    (tmp_path / "gh").write_text('#!/bin/sh\n[ "$*" = "auth token" ] && echo from-gh\n')
+    (tmp_path / "gh").write_text('#!/bin/sh\n[ "$*" = "auth token --hostname github.com" ] && echo from-gh\n')
     (tmp_path / "gh").chmod(0o755)
     assert find_token(os.environ["GITHUB_API_URL"]) == "from-gh"
     for name in ("GH_TOKEN", "GITHUB_TOKEN", "AGENT_BUS_GITHUB_TOKEN"):

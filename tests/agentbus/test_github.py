@@ -213,7 +213,7 @@ def test_the_size_limit_is_exact(github, do):
         (lambda github: setattr(github, "token", "other"), "refused the token"),
         (lambda github: github.issues.clear(), "issue #1 of Example-Org/Mill was not found"),
         (lambda github: github.issues[1].update(answer=301), "has moved"),
-        (lambda github: github.issues[1].update(answer=410), "is gone"),
+        (lambda github: github.fail("GET", "", 410, times=2), "is gone"),
         (lambda github: github.fail("POST", "/comments", 403, message="issue is locked"), "issue is locked"),
     ],
 )

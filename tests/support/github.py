@@ -1,7 +1,7 @@
 """A loopback stand-in for the parts of GitHub's REST API that a bus uses, written from its documentation.
 
     with GitHub() as server:
-        server.use(monkeypatch)              # GITHUB_API_URL and a token
+        server.use(monkeypatch)              # GITHUB_API_URL, a token, and no wait between writes
         server.add_issue()                   # titled agent-bus
         server.say("lead", "operator", "hi")
         server.fail("POST", "/comments", "lost")
@@ -35,6 +35,7 @@ class Seen(NamedTuple):
     headers: dict
     # 0 when no whole reply was given.
     status: int
+    at: float
 
 
 def _stamp(seconds):
@@ -42,11 +43,15 @@ def _stamp(seconds):
 
 
 def _error(status, message, headers=None):
+    if status == 422:
+        reasons = [{"resource": "IssueComment", "code": "unprocessable", "field": "data", "message": message}]
+        return status, {"message": "Validation Failed", "errors": reasons, "status": "422"}, headers or {}
     return status, {"message": message, "status": str(status)}, headers or {}
 
 
 class GitHub:
-    def __init__(self, repository="Example-Org/Mill"):
+    def __init__(self, repository="Example-Org/Mill", tls=None):
+        self._tls, self._old_name = tls, None
         self.repository, self.bus = repository, f"github:{repository}"
         self.token, self.private = TOKEN, True
         # Seconds by which the server's clock is ahead of ours.
@@ -67,7 +72,9 @@ class GitHub:
         self._server = ThreadingHTTPServer(("127.0.0.1", self._port), _Handler)
         self._server.github, self._port = self, self._server.server_port
         self._server.handle_error = lambda *_: None  # Clients are killed mid-request on purpose.
-        self.url = f"http://127.0.0.1:{self._port}"
+        self.url = f"http{'s' if self._tls else ''}://127.0.0.1:{self._port}"
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
         return self
 
@@ -86,6 +93,11 @@ class GitHub:
     def use(self, monkeypatch):
         monkeypatch.setenv("GITHUB_API_URL", self.url)
         monkeypatch.setenv("AGENT_BUS_GITHUB_TOKEN", self.token)
+        monkeypatch.setenv("LEAT_TUI_GITHUB_PACE", "0")
+
+    def rename(self, repository):
+        """`bus` keeps the old name."""
+        self._old_name, self.repository = self.repository, repository
 
     def now(self):
         return time.time() + self.skew
@@ -166,12 +178,15 @@ class GitHub:
         return status, value, extra
 
     def _route(self, method, path, query, body):
+        if self._old_name and (old := re.fullmatch(rf"/repos/{re.escape(self._old_name)}(/.*)?", path, re.I)):
+            location = f"{self.url}/repositories/77{old[1] or ''}" + f"?{urlencode(query)}" * bool(query)
+            return _error(301 if method == "GET" else 307, "Moved Permanently", {"Location": location})
         match = re.fullmatch(rf"(?:/repos/{re.escape(self.repository)}|/repositories/77)(/.*)?", path, re.I)
         rest = (match[1] or "") if match else "?"
         if (method, rest) == ("GET", ""):
             return 200, {"id": 77, "full_name": self.repository, "private": self.private}, {}
         if (method, rest) == ("POST", "/issues"):
-            return 201, self.add_issue(body["title"]), {}
+            return 201, self.add_issue(body["title"], body=body.get("body")), {}
         if (method, rest) == ("GET", "/issues"):
             state = query.get("state", "open")
             found = [one for one in self.issues.values() if state in ("all", one["state"]) and "answer" not in one]
@@ -184,7 +199,7 @@ class GitHub:
                     self._reacted.add(mark)
                     self.react(comment, body["content"])
                     return 201, {"id": 1, **body}, {}
-        if (match := re.fullmatch(r"/issues/(\d+)(/comments)?", rest)) and int(match[1]) in self.issues:
+        if (match := re.fullmatch(r"/issues/(\d+)(/comments|/lock)?", rest)) and int(match[1]) in self.issues:
             return self._about_issue(method, self.issues[int(match[1])], rest, query, body)
         return _error(404, "Not Found")
 
@@ -193,11 +208,17 @@ class GitHub:
             return _error(301, "Moved Permanently", {"Location": f"{self.url}/repositories/78/issues/9"})
         if issue.get("answer") == 410:
             return _error(410, "This issue was deleted")
+        count = len(self.bodies(issue["number"]))
+        if rest.endswith("/lock") and method == "PUT":
+            issue["locked"] = True
+            return 204, None, {}
         if not rest.endswith("/comments"):
-            return 200, issue, {}
+            return 200, {**issue, "comments": count}, {}
         if method == "POST":
+            if count >= 2500:
+                return _error(403, "Commenting is disabled on issues with more than 2500 comments")
             if not 0 < len(body.get("body", "")) <= 65536:
-                return _error(422, "Validation Failed")
+                return _error(422, "Body is too long")
             return 201, self.comment(body["body"], issue=issue["number"]), {}
         found = [one for one in self.comments if one["issue_url"].endswith(f"/{issue['number']}")]
         # The documentation says "last updated after the given time".
@@ -245,7 +266,8 @@ class _Handler(BaseHTTPRequestHandler):
                 extra = {**usual, **(extra or {})}
             data = b"" if value is None else json.dumps(value).encode()
             self.close_connection |= isinstance(how, str)
-            github.requests.append(Seen(self.command, url.path, query, headers, 0 if isinstance(how, str) else status))
+            answered = 0 if isinstance(how, str) else status
+            github.requests.append(Seen(self.command, url.path, query, headers, answered, time.time()))
         if callable(how):
             how()
         if how == "hang":
@@ -266,7 +288,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data[: len(data) // 2] if how == "cut" else data)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
 
 @pytest.fixture

@@ -1,32 +1,41 @@
-"""GitHub's REST API: conditional requests, pages, rate limits, and a token that goes nowhere else."""
+"""GitHub's REST API: conditional requests, pages, redirects, refusals, and a token that goes nowhere else."""
 
 import email.utils
 import json
+import math
 import re
-import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import urllib3
 
-from leat_tui.buses.github.discovery import find_token
+from leat_tui.buses.github.hosts import find_token
+from leat_tui.buses.github.pace import Pace, Purpose, RateLimited
 from leat_tui.buses.protocol import BusContext
-from leat_tui.buses.web import network_cause
+from leat_tui.buses.proxies import pool_through, proxy_for
+from leat_tui.buses.web import network_cause, one_attempt
 from leat_tui.errors import NoAccess, Refused, Unreachable
 from leat_tui.model import clock
 
 PAGE = 100
 _LONGEST_WAIT = 2 * clock.HOUR
+_MOST_REDIRECTS = 3
+# With fewer requests than this left in the token's hour, receipts leave them to reading and sending.
+_RESERVE = 200
+_SLOW_DOWN = re.compile(r"rate limit|submitted too quickly|abuse detection", re.IGNORECASE)
+# A repository's URL by name or by number, and what comes after it.
+_IN_REPOSITORY = re.compile(r"(.*?/(?:repos/[^/]+/[^/?]+|repositories/\d+))(.*)")
 
 
 class NotFound(NoAccess):
     pass
 
 
-class RateLimited(Unreachable):
-    """The request was certainly not carried out."""
+class Gone(NoAccess):
+    pass
 
 
 class Reply(NamedTuple):
@@ -38,24 +47,68 @@ class Reply(NamedTuple):
 
 class Api:
     def __init__(self, context: BusContext) -> None:
-        self._server, self._notes = context.address.server, context.notes
-        self._label = context.address.label
+        self._server, self._label = context.address.server, context.address.label
+        self._timeout = context.config.timeout
         self._token = ""
-        parts = urlsplit(self._server)
-        timeout = urllib3.Timeout(connect=min(context.config.timeout, 5), read=context.config.timeout)
-        self._pool = urllib3.PoolManager(timeout=timeout, retries=False)
-        # Only for https, where a proxy can't read the token.
-        proxy = urllib.request.getproxies().get("https") if parts.scheme == "https" else None
-        if proxy and not urllib.request.proxy_bypass(parts.hostname or ""):
-            self._pool = urllib3.ProxyManager(proxy, timeout=timeout, retries=False)
+        # Where a renamed repository is now, by its old URL.
+        self._renamed: dict[str, str] = {}
+        self.pace = Pace(context.cache.parent, self._server)
 
-    def request(self, method: str, path: str, body: Any = None, etag: str = "") -> Reply:
+    @cached_property
+    def _pool(self) -> urllib3.PoolManager:
+        # Only for https, where a proxy can't read the token.
+        proxy = proxy_for(self._server) if self._server.startswith("https:") else ""
+        timeout = urllib3.Timeout(connect=min(self._timeout, 5), read=self._timeout)
+        return pool_through(proxy, timeout=timeout, retries=False)
+
+    def write(self, method: str, path: str, body: Any = None, purpose: Purpose = Purpose.SEND) -> Any:
+        self.pace.take_turn(purpose)
+        return self.write_in_turn(method, path, body, purpose)
+
+    def write_in_turn(self, method: str, path: str, body: Any, purpose: Purpose = Purpose.SEND) -> Any:
+        """For a caller that has already taken its turn."""
+        try:
+            return self._request(method, path, purpose, body).json
+        finally:
+            self.pace.written()
+
+    def one(self, method: str, path: str, body: Any = None, numbered_by: str = "") -> dict[str, Any]:
+        found = self._request(method, path, Purpose.READ).json if method == "GET" else self.write(method, path, body)
+        return self.as_object(found, numbered_by)
+
+    def as_object(self, found: Any, numbered_by: str) -> dict[str, Any]:
+        if not isinstance(found, dict) or (numbered_by and type(found.get(numbered_by)) is not int):
+            raise Unreachable(f"the reply from {self._server} is not what GitHub would send")
+        return found
+
+    def _request(self, method: str, path: str, purpose: Purpose, body: Any = None, etag: str = "") -> Reply:
+        self.pace.require_no_hold(purpose)
         url = self._server + path if path.startswith("/") else path
+        if (old := _IN_REPOSITORY.fullmatch(url)) and old[1] in self._renamed:
+            url = self._renamed[old[1]] + old[2]
+        reply = self._exchange(method, url, body, etag)
+        for _ in range(_MOST_REDIRECTS):
+            location = reply.get_redirect_location()
+            new = _IN_REPOSITORY.fullmatch(urljoin(url, location)) if location else None
+            # An issue that was transferred has another number, and its comments may come again under other ids.
+            if not (old and new and urlsplit(new[2]).path == urlsplit(old[2]).path):
+                break
+            url = new[1] + old[2]
+            was_permanent, reply = reply.status in (301, 308), self._exchange(method, url, body, etag)
+            if was_permanent:
+                self._renamed[old[1]] = new[1]
+        found = None
+        with suppress(ValueError, RecursionError):
+            found = json.loads(reply.data)
+        self._raise_for(reply, found, purpose)
+        if found is None and reply.status not in (204, 304):
+            raise Unreachable(f"the reply from {self._server} was cut short or is not JSON")
+        following = re.search(r'<([^>]+)>\s*;\s*rel="next"', reply.headers.get("Link", ""))
+        return Reply(found, reply.headers.get("ETag", etag), urljoin(url, following[1]) if following else "")
+
+    def _exchange(self, method: str, url: str, body: Any, etag: str) -> urllib3.BaseHTTPResponse:
         if urlsplit(url)[:2] != urlsplit(self._server)[:2]:
             raise NoAccess(self._hide(f"GitHub pointed to another host, {urlsplit(url).netloc}, which gets no token"))
-        start, length = self._notes.get("rate limit", (0, 0))
-        if start <= clock.now() < start + length:
-            raise _rate_limited(start + length - clock.now())
         self._token = self._token or find_token(self._server)
         headers = {
             "Authorization": f"Bearer {self._token}",
@@ -64,24 +117,12 @@ class Api:
             "User-Agent": "leat-tui",
             **({"If-None-Match": etag} if etag else {}),
         }
-        try:
-            reply = self._pool.request(method, url, json=body, headers=headers, redirect=False)
-        except urllib3.exceptions.HTTPError as error:
-            raise Unreachable(f"can't reach GitHub at {self._server}: {self._hide(network_cause(error))}") from None
-        found = None
-        with suppress(ValueError, RecursionError):
-            found = json.loads(reply.data)
-        self._raise_for(reply, found, method)
-        if found is None and reply.status != 304:
-            raise Unreachable(f"the reply from {self._server} was cut short or is not JSON")
-        following = re.search(r'<([^>]+)>\s*;\s*rel="next"', reply.headers.get("Link", ""))
-        return Reply(found, reply.headers.get("ETag", etag), urljoin(url, following[1]) if following else "")
-
-    def one(self, method: str, path: str, body: Any = None, numbered_by: str = "") -> dict[str, Any]:
-        found = self.request(method, path, body).json
-        if not isinstance(found, dict) or (numbered_by and type(found.get(numbered_by)) is not int):
-            raise Unreachable(f"the reply from {self._server} is not what GitHub would send")
-        return found
+        with one_attempt(self._timeout):
+            try:
+                return self._pool.request(method, url, json=body, headers=headers, redirect=False)
+            except urllib3.exceptions.HTTPError as error:
+                words = self._hide(network_cause(error))
+                raise Unreachable(f"can't reach GitHub at {self._server}: {words}") from None
 
     def pages(self, path: str, etags: dict[str, Any] | None = None) -> Iterator[list[dict[str, Any]]]:
         """The pages that changed. `etags` says what was seen last time, and is brought up to date."""
@@ -91,7 +132,7 @@ class Api:
         while url and url not in etags:
             etag, following, full = before.get(url, ("", "", False))
             # An unchanged last page that is full can't tell us of a new page after it.
-            reply = self.request("GET", url, etag="" if full and not following else etag)
+            reply = self._request("GET", url, Purpose.READ, etag="" if full and not following else etag)
             if reply.json is not None:
                 if not isinstance(reply.json, list):
                     raise Unreachable(f"the reply from {self._server} is not the list that was asked for")
@@ -101,19 +142,22 @@ class Api:
             etags[url] = [reply.etag, following, full]
             url = following
 
-    def _raise_for(self, reply: urllib3.BaseHTTPResponse, found: Any, method: str) -> None:
+    def _raise_for(self, reply: urllib3.BaseHTTPResponse, found: Any, purpose: Purpose) -> None:
         status, headers = reply.status, reply.headers
-        message = found.get("message") if status >= 300 and isinstance(found, dict) else None
-        words = self._hide(f"HTTP {status} {message or reply.reason}")[:500]
-        wait = _wait_asked(headers)
-        if status == 429 or (status == 403 and (wait or "rate limit" in words.lower())):
-            wait = wait or clock.MINUTE
+        words = self._hide(f"HTTP {status} {_message_in(found) or reply.reason}")[:500]
+        asked, left, until_reset = _waits(headers)
+        is_limited = status == 429 or (status in (403, 422) and bool(_SLOW_DOWN.search(words)))
+        is_limited |= status == 403 and bool(asked or not left)
+        wait = asked or (until_reset if not left else clock.MINUTE if is_limited else 0)
         if wait:
-            self._notes.set("rate limit", (clock.now(), wait))
+            # GitHub limits writing apart from reading, so only a spent token holds up everything.
+            self.pace.hold(purpose if left else Purpose.READ, wait)
+        elif left < _RESERVE and purpose == Purpose.RECEIPT:
+            self.pace.hold(purpose, until_reset)
         if status < 300 or status == 304:
             return
-        if wait and status in (403, 429):
-            raise _rate_limited(wait)
+        if is_limited:
+            raise RateLimited(wait)
         if status >= 500:
             raise Unreachable(f"GitHub is unavailable: {words}", wait)
         if status == 401:
@@ -123,29 +167,49 @@ class Api:
             where = self._hide(headers.get("Location", "elsewhere"))
             raise NoAccess(f"{self._label} has moved to {where}: name the bus by its new place")
         if status == 410:
-            raise NoAccess(f"the issue of {self._label} is gone (deleted, or issues are turned off): {words}")
+            raise Gone(f"the issue of {self._label} is gone (deleted, or issues are turned off): {words}")
         if status == 404:
             raise NotFound(f"{self._label} was not found: it doesn't exist, or the token can't see it")
-        raise (Refused if method == "POST" else NoAccess)(f"GitHub refused: {words}")
+        if "commenting is disabled on issues with more than" in words.lower():
+            # Not a refusal of this message, which can still go once the bus has moved.
+            raise NoAccess(f"the issue is full, and `leat-tui move` goes on in a new one: {words}")
+        raise (NoAccess if purpose == Purpose.READ else Refused)(f"GitHub refused: {words}")
 
     def _hide(self, text: str) -> str:
         return text.replace(self._token, "[token]") if self._token else text
 
     def close(self) -> None:
-        self._pool.clear()
+        if "_pool" in self.__dict__:
+            self._pool.clear()
 
 
-def _rate_limited(wait: float) -> RateLimited:
-    return RateLimited(f"GitHub's rate limit: waiting {clock.span(wait + 0.99)}", wait)
+def _message_in(found: Any) -> str:
+    """A 422 says only "Validation Failed", and gives its reasons in a list."""
+    if not isinstance(found, dict):
+        return ""
+    errors = found["errors"] if isinstance(found.get("errors"), list) else []
+    said = [one.get("message") if isinstance(one, dict) else one for one in [found, *errors]]
+    return ": ".join(text for text in said if isinstance(text, str))
 
 
-def _wait_asked(headers: Any) -> float:
-    """Measured against the server's clock, since ours may be wrong."""
+def _waits(headers: Any) -> tuple[float, float, float]:
+    """The wait that was asked for, the requests left to the token, and the wait until it has more.
+
+    Measured against the server's clock, since ours may be wrong.
+    """
+    asked, left, until_reset, now = 0.0, math.inf, 0.0, clock.now()
     with suppress(ValueError, TypeError):
-        now = email.utils.parsedate_to_datetime(headers["Date"]).timestamp() if "Date" in headers else clock.now()
-        if asked := headers.get("Retry-After"):
-            wait = int(asked) if asked.isdecimal() else email.utils.parsedate_to_datetime(asked).timestamp() - now
-            return min(max(wait, 1), _LONGEST_WAIT)
-        if headers.get("X-RateLimit-Remaining") == "0":
-            return float(min(max(int(headers.get("X-RateLimit-Reset")) - now, 1), _LONGEST_WAIT))
-    return 0
+        now = email.utils.parsedate_to_datetime(headers.get("Date")).timestamp()
+    with suppress(ValueError, TypeError):
+        after = headers.get("Retry-After", "")
+        asked = _bounded(
+            int(after) if after.isdecimal() else email.utils.parsedate_to_datetime(after).timestamp() - now
+        )
+    with suppress(ValueError, TypeError, OverflowError):
+        until_reset = _bounded(int(headers.get("X-RateLimit-Reset")) - now)
+        left = int(headers.get("X-RateLimit-Remaining"))
+    return asked, left, until_reset
+
+
+def _bounded(wait: float) -> float:
+    return min(max(wait, 1), _LONGEST_WAIT)

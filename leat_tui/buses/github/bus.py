@@ -2,26 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
 
 from leat_tui.buses.github import wire
-from leat_tui.buses.github.api import PAGE, Api, NotFound, RateLimited
+from leat_tui.buses.github.api import Api, Gone, NotFound
+from leat_tui.buses.github.comments import RawComment, list_comments, poll
 from leat_tui.buses.github.discovery import find_phrase
-from leat_tui.buses.github.issue import find_issue
+from leat_tui.buses.github.issue import Issues, NoIssue
+from leat_tui.buses.github.move import MOST_COMMENTS, fullness_warning, move_to_new_issue
+from leat_tui.buses.github.pace import Purpose, RateLimited
 from leat_tui.buses.github.seal import Ignored, Seal, read_comment
-from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, LaneChange, Pull, Receipt, Request
+from leat_tui.buses.moving import Moved
+from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, LaneChange, Postponed, Pull, Receipt, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import integer, string, whole
-
-# Each poll asks again for this many of the newest comments. One conditional request then also shows
-# their receipts, and any comment that a lagging list had left out.
-_WINDOW = 30
 
 
 class GitHubBus(Bus):
@@ -29,10 +29,12 @@ class GitHubBus(Bus):
         self._context = context
         self._repository = context.address.location
         self._api = Api(context)
-        self._warning: str | None = None
+        self._issues = Issues(self._api, context)
+        self._forgery_warnings: dict[int, str] = {}
 
     @cached_property
     def _seal(self) -> Seal | None:
+        # The salt is the name that the bus was opened by, as for the agents, even if the repository has a new one.
         phrase = find_phrase()
         return Seal(phrase, self._repository) if phrase else None
 
@@ -40,57 +42,52 @@ class GitHubBus(Bus):
     def poll_seconds(self) -> float:
         return self._context.config.github_poll
 
-    @contextmanager
-    def _issue(self, create: bool = False) -> Iterator[str]:
-        number = find_issue(self._api, self._context, create)
-        try:
-            yield f"/repos/{self._repository}/issues/{number}"
-        except NotFound:
-            raise NoAccess(
-                f"issue #{number} of {self._repository} was not found, or the token can't see it. "
-                f"To use another, write github:{self._repository}#N"
-            ) from None
-
-    def _comments(self, issue: str, since: str, etags: dict[str, Any] | None = None) -> list[dict[str, Any]]:
-        path = f"{issue}/comments?per_page={PAGE}"
-        if moment := clock.parse_stamp(since):
-            # `since` means "after", and times are whole seconds: a comment in the same second must still come.
-            path += f"&since={quote(clock.stamp(moment - 1))}"
-        found = {integer(one.get("id")): one for page in self._api.pages(path, etags) for one in page}
-        return [found[number] for number in sorted(filter(None, found))]
-
     def pull(self, request: Request) -> Pull:
+        if not request.memo:
+            request.progress("fetching comments")
+        try:
+            pull = self._issues.use(lambda number: self._pull(request, number))
+        except NoIssue as deleted:
+            if not request.memo:
+                raise
+            # What was fetched before can still be read, and a message must get as far as making a new issue.
+            return Pull(dict(request.memo), replace(request.facts, warning=str(deleted)))
+        pull.notices += self._issues.notices
+        self._issues.notices.clear()
+        return pull
+
+    def _pull(self, request: Request, number: int) -> Pull:
         key = self._seal.check if self._seal else ""
         afresh = request.memo.get("key", key) != key
-        old = {} if afresh else request.memo
-        # Comments up to `floor` have all been taken. `recent` has the time of each one taken since.
-        floor, recent = old.get("floor", 0), dict(old.get("recent", []))
-        etags = {} if request.thorough else dict(old.get("etags", {}))
-        if not old:
-            request.progress("fetching comments")
-        with self._issue() as issue:
-            comments = self._comments(issue, "" if request.thorough else old.get("since", ""), etags)
-            if self._warning is None:
-                self._warning = self._forgery_warning(issue)
-        pull = Pull(
-            {"key": key},
-            BusFacts(ignored={} if afresh else dict(request.facts.ignored), warning=self._warning),
-            afresh=afresh,
+        # An older version's memo is the position in one issue.
+        positions = {} if afresh else dict(request.memo.get("issues", {str(number): request.memo}))
+        comments: list[tuple[RawComment, bool]] = []
+
+        def read(issue: int) -> None:
+            old = positions.get(str(issue), {})
+            found, positions[str(issue)] = poll(self._api, self._issues.path(issue), old, request.thorough)
+            comments.extend(found)
+
+        read(number)
+        # An agent that has not changed over still writes in the old issue.
+        for earlier in set(self._issues.earlier()) - {number}:
+            with suppress(Gone, NotFound):
+                read(earlier)
+        if number not in self._forgery_warnings:
+            self._forgery_warnings[number] = self._forgery_warning(self._issues.path(number))
+        warnings = [self._forgery_warnings[number], fullness_warning(positions[str(number)]["count"], number)]
+        facts = BusFacts(
+            ignored={} if afresh else dict(request.facts.ignored), warning="; ".join(filter(None, warnings))
         )
+        pull = Pull({"key": key, "issues": positions}, facts, afresh=afresh)
         lanes: dict[str, list[str]] = {}
-        for comment in comments:
-            is_new = comment["id"] > floor and comment["id"] not in recent
-            if is_new:
-                recent[comment["id"]] = _time_of(comment)
-            self._take(comment, is_new, pull, lanes)
+        pointers = self._context.notes.get("pointers", [])
+        for comment, is_new in sorted(comments, key=lambda found: found[0]["id"]):
+            if comment["id"] not in pointers:
+                self._take(comment, is_new, pull, lanes)
         pull.changes = [LaneChange(path, "".join(lines).encode(), False) for path, lines in lanes.items()]
-        numbers = sorted(recent)
-        floor = max([floor, *numbers[:-_WINDOW]])
-        window = [[number, recent[number]] for number in numbers[-_WINDOW:]]
-        since = min((recent[number] for number in numbers[-_WINDOW:]), default="") if floor else ""
-        if since != old.get("since", "") and etags:
-            etags = {}
-        pull.memo |= {"floor": floor, "recent": window, "since": since, "etags": etags}
+        # One notice is enough, however many such comments a first pull finds.
+        del pull.notices[:-1]
         return pull
 
     def _take(self, comment: dict[str, Any], is_new: bool, pull: Pull, lanes: dict[str, list[str]]) -> None:
@@ -106,6 +103,9 @@ class GitHubBus(Bus):
         if is_new:
             fields = {"id": number, "ts": created, "from": message.sender, "to": message.to}
             fields |= {"tag": message.tag or None, "sent": message.sent or None, "body": message.body}
+            if message.unheard:
+                fields["unheard"] = message.unheard
+                pull.notices.append(f"comment {number} to {message.to} is shown here, but {message.unheard}")
             lanes.setdefault(wire.lane_name(message.sender), []).append(json.dumps(fields) + "\n")
 
     def _forgery_warning(self, issue: str) -> str:
@@ -121,40 +121,53 @@ class GitHubBus(Bus):
 
     def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         """One post is in flight at a time, known by its exact text above the newest id seen before it."""
-        post, notes = posts[0], self._context.notes
+        post = posts[0]
         if post.draft.sealed and not self._seal:
             raise NoAccess("a message was queued to be sealed, and waits until AGENT_BUS_KEY is set again")
-        with self._issue(create=True) as issue:
-            newest, since = notes.get("newest comment", (0, ""))
-            comments = self._comments(issue, post.claim["since"] if post.claim else since)
-            if post.claim and self._has_landed(post, post.claim, comments, journal):
-                return
-            for comment in comments[-1:]:
-                newest, since = max((newest, since), (comment["id"], string(comment.get("created_at"))))
-            # Sealed now and not when queued, or a message that had waited would be taken for a replay.
-            if self._seal:
-                text = self._seal.close(wire.comment_text(post.draft, clock.stamp(clock.now(), "milliseconds")))
-            else:
-                text = wire.comment_text(post.draft)
-            claim = post.claim or {"above": newest, "since": since, "texts": []}
-            claim = {**claim, "texts": sorted({*claim["texts"], _digest(text)})}
+        self._issues.use(lambda number: self._post(post, number, journal), create=True)
+
+    def _post(self, post: Outgoing, number: int, journal: Journal) -> None:
+        issue = self._issues.path(number)
+        self._api.pace.require_no_hold(Purpose.SEND)
+        newest, since = self._context.notes.get("newest comment", (0, ""))
+        comments = self._since_claim(post.claim, number) if post.claim else list_comments(self._api, issue, since)
+        if post.claim and self._has_landed(post, post.claim, comments, journal):
+            return
+        for comment in comments[-1:]:
+            newest, since = max((newest, since), (comment["id"], string(comment.get("created_at"))))
+        # Before the claim, so that a message which is interrupted while it waits is not in doubt.
+        self._api.pace.take_turn(Purpose.SEND)
+        # Sealed now and not when queued, or a message that had waited would be taken for a replay.
+        if self._seal:
+            text = self._seal.close(wire.comment_text(post.draft, clock.stamp(clock.now(), "milliseconds")))
+        else:
+            text = wire.comment_text(post.draft)
+        claim = post.claim or {"above": newest, "since": since, "texts": []}
+        claim = {**claim, "texts": sorted({*claim["texts"], _digest(text)})}
+        journal.claim([post], [{**claim, "at": clock.now()}])
+        try:
+            made = self._api.as_object(self._api.write_in_turn("POST", f"{issue}/comments", {"body": text}), "id")
+        except (NoAccess, RateLimited, Refused):
+            journal.release([post])
+            raise
+        except Unreachable:
             journal.claim([post], [{**claim, "at": clock.now()}])
-            try:
-                made = self._api.one("POST", f"{issue}/comments", {"body": text}, "id")
-            except (NoAccess, RateLimited, Refused):
-                journal.release([post])
-                raise
-            except Unreachable:
-                journal.claim([post], [{**claim, "at": clock.now()}])
-                raise
-            self._landed(post, made, journal)
+            raise
+        self._landed(post, made, journal)
 
     def settle(self, post: Outgoing, journal: Journal) -> None:
-        with self._issue() as issue:
-            if post.claim and not self._has_landed(
-                post, post.claim, self._comments(issue, post.claim["since"]), journal
-            ):
+        if claim := post.claim:
+            comments = self._issues.use(lambda number: self._since_claim(claim, number))
+            if not self._has_landed(post, claim, comments, journal):
                 journal.release([post._replace(claim=None)])
+
+    def _since_claim(self, claim: dict[str, Any], number: int) -> list[RawComment]:
+        """The bus may have moved since the post was tried."""
+        comments = list_comments(self._api, self._issues.path(number), claim["since"])
+        for earlier in self._issues.earlier():
+            with suppress(Gone, NotFound):
+                comments += list_comments(self._api, self._issues.path(earlier), claim["since"])
+        return comments
 
     def _has_landed(
         self, post: Outgoing, claim: dict[str, Any], comments: list[dict[str, Any]], journal: Journal
@@ -173,25 +186,33 @@ class GitHubBus(Bus):
         self._context.notes.set("newest comment", (comment["id"], string(comment.get("created_at"))))
         journal.landed(post, str(comment["id"]), comment["id"])
 
-    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
-        for number in seqs:
-            with suppress(NotFound):  # The comment was deleted.
-                path = f"/repos/{self._repository}/issues/comments/{number}/reactions"
-                self._api.request("POST", path, {"content": "eyes"})
+    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> Postponed | None:
+        left = list(seqs)
+        while left:
+            path = f"/repos/{self._repository}/issues/comments/{left[-1]}/reactions"
+            try:
+                with suppress(Gone, NotFound):  # The comment was deleted.
+                    self._api.write("POST", path, {"content": "eyes"}, Purpose.RECEIPT)
+            except RateLimited as limit:
+                return Postponed(left, limit.retry_after)
+            left.pop()
+        return None
+
+    def move(self) -> Moved:
+        return move_to_new_issue(self._api, self._issues, self._context)
 
     def check_writable(self, create: bool = False) -> str:
-        with self._issue(create) as issue:
-            locked = self._api.one("GET", issue).get("locked")
-        facts = [f"issue #{issue.rpartition('/')[2]}", "sealed" if find_phrase() else "not sealed"]
-        return ", ".join(facts + (["locked, so only collaborators can post"] if locked else []))
+        def describe(number: int) -> str:
+            issue = self._api.one("GET", self._issues.path(number))
+            if (count := integer(issue.get("comments")) or 0) >= MOST_COMMENTS:
+                raise NoAccess(fullness_warning(count, number))
+            facts = [f"issue #{number}", "sealed" if find_phrase() else "not sealed"]
+            return ", ".join(facts + (["locked, so only collaborators can post"] if issue.get("locked") else []))
+
+        return self._issues.use(describe, create)
 
     def close(self) -> None:
         self._api.close()
-
-
-def _time_of(comment: dict[str, Any]) -> str:
-    """An edit moves `updated_at`, and a comment that the list left out may be older than that."""
-    return string(comment.get("created_at") or comment.get("updated_at"))
 
 
 def _digest(text: str) -> str:

@@ -1,20 +1,19 @@
-"""The repository, issue, token and phrase, found as the original finds them."""
+"""The repository, issue and phrase, found as Agent Bus finds them."""
 
-import os
 import re
-import shutil
-import subprocess
-from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from leat_tui.buses.address import Address, without_login
-from leat_tui.buses.environment import SECRETS, project_root, variable
-from leat_tui.errors import LeatError, NoAccess, UsageError
+from leat_tui.buses.environment import project_root, variable
+from leat_tui.buses.github.hosts import api_server, require_same_host
+from leat_tui.errors import LeatError, UsageError
 
 _REPO = r"([A-Za-z0-9_][\w.-]*/(?!\.\.?(?:$|[/#]))[\w.-]+?)"
 _ISSUE_URL = re.compile(rf"https?://([^/]+)/{_REPO}/(?:issues|pull)/(\d+)(?:[/#?].*)?", re.ASCII)
 _NAMED = re.compile(rf"(?:[^#]*[/:])??{_REPO}(?:\.git)?/?(?:#(\d+))?", re.ASCII)
+
+# The host in a URL, in `USER@HOST:OWNER/REPO` or in `HOST/OWNER/REPO`.
+_HOST = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(\[[^]]+\]|[^/:@]+)(?=:|/[^/#]+/[^/#])")
 
 
 def names_github(text: str) -> bool:
@@ -23,14 +22,10 @@ def names_github(text: str) -> bool:
 
 def github_address(text: str, use_global: bool, notices: list[str]) -> Address:
     text = text.removeprefix("github:")
-    server = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/")
-    if server and (urlsplit(server).scheme not in ("http", "https") or "@" in server):
-        raise UsageError("GITHUB_API_URL must be an http or https URL with no login in it")
+    server = api_server()
     if not text or text.startswith("#"):
         text = _default_repository(use_global, notices) + text
     if url := _ISSUE_URL.fullmatch(text):
-        if not server and url[1].lower().removeprefix("www.") != "github.com":
-            raise UsageError(f"{without_login(text)} is not on github.com: set GITHUB_API_URL to its API")
         repository, issue = url[2], url[3]
     elif named := _NAMED.fullmatch(text):
         repository, issue = named[1], named[2] or variable("AGENT_BUS_ISSUE")
@@ -38,7 +33,10 @@ def github_address(text: str, use_global: bool, notices: list[str]) -> Address:
         raise UsageError(f"{without_login(text)!r} is not a GitHub repository: write github:OWNER/REPO")
     if issue and not re.fullmatch("[1-9][0-9]{0,17}", issue):
         raise UsageError(f"{issue!r} is not an issue or pull request number (from the bus or AGENT_BUS_ISSUE)")
-    return Address("github", repository, issue, server=server or "https://api.github.com")
+    if place := _HOST.match(text):
+        is_web = text.startswith(("http://", "https://"))
+        require_same_host(place[1].strip("[]"), server, by_ssh=not is_web and ":" in text)
+    return Address("github", repository, issue, server=server)
 
 
 def _default_repository(use_global: bool, notices: list[str]) -> str:
@@ -49,31 +47,15 @@ def _default_repository(use_global: bool, notices: list[str]) -> str:
             raise UsageError("--global on GitHub needs AGENT_BUS_GLOBAL_REPO=OWNER/REPO")
         notices.append(f"the global bus {without_login(shared)} is shared: whoever can comment can forge messages")
         return shared
-    from dulwich.repo import Repo
+    from leat_tui.buses.leat.gitsettings import GitSettings
 
     if root := project_root(Path.cwd()):
-        with Repo(root) as project, suppress(KeyError):
-            return os.fsdecode(project.get_config().get((b"remote", b"origin"), b"url"))
+        settings = GitSettings(str(root))
+        if origin := settings.values("remote.origin.url"):
+            return settings.fetch_url(origin[0])
     raise UsageError(
         "no repository: there is no git remote `origin` here. Write github:OWNER/REPO or set AGENT_BUS_REPO"
     )
-
-
-def find_token(server: str) -> str:
-    token = next(filter(None, map(variable, SECRETS[:3])), "")
-    if not token and shutil.which("gh"):
-        host = urlsplit(server).hostname or ""
-        # gh keeps a login for each host. A server on this machine stands in for github.com.
-        elsewhere = [] if host in ("api.github.com", "localhost", "127.0.0.1", "::1") else ["--hostname", host]
-        with suppress(subprocess.SubprocessError):
-            argv = ["gh", "auth", "token", *elsewhere]
-            output = subprocess.check_output(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=10)
-            token = output.decode("utf-8", "replace").strip()
-    if not token:
-        raise NoAccess("no GitHub token: set AGENT_BUS_GITHUB_TOKEN, GITHUB_TOKEN or GH_TOKEN, or run `gh auth login`")
-    if not re.fullmatch("[!-~]+", token):
-        raise NoAccess("the GitHub token has a space or an odd character in it")
-    return token
 
 
 def find_phrase() -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from leat_tui.buses.address import Address
 from leat_tui.buses.github.wire import GITHUB
 from leat_tui.buses.kind import Kind, Lookup
+from leat_tui.buses.moving import CONTINUES
 from leat_tui.buses.protocol import Bus, BusContext, Notes
 
 
@@ -22,7 +23,7 @@ class GitHubKind(Kind):
 
             if names_github(lookup.text):
                 find_phrase()
-                return lookup.placed(github_address(lookup.text, lookup.use_global, lookup.notices), "issue", False)
+                return _placed(github_address(lookup.text, lookup.use_global, lookup.notices), lookup)
         return None
 
     def create_on_server(self, bus: Bus) -> None:
@@ -32,4 +33,17 @@ class GitHubKind(Kind):
         bus.check_writable(create=True)
 
     def sent_fields(self, address: Address, notes: Notes, seq: int | None) -> dict[str, Any]:
-        return {"id": seq, "issue": int(address.part or notes.get("issue"))}
+        from leat_tui.buses.github.issue import known_issue
+
+        return {"id": seq, "issue": known_issue(address, notes)}
+
+
+def _placed(address: Address, lookup: Lookup) -> Address:
+    """Every issue of a bus that has moved leads to the same history and cursors."""
+    if address.part:
+        apart = address._replace(usual=False)
+        if first := lookup.note(apart, CONTINUES):
+            return apart._replace(part=first)
+        if not lookup.has_state(apart) and int(address.part) in (lookup.note(address, "earlier issues") or ()):
+            return address
+    return lookup.placed(address, "issue", False)

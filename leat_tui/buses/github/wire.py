@@ -17,6 +17,8 @@ MAX_COMMENT = 65536
 SEAL_LINE = "agent-bus:enc:v1"
 _SEAL_OVERHEAD = 12 + 16
 _HEADER = re.compile(r"([a-zA-Z]+):(.*)")
+# Agent Bus's script splits the header at LF and CRLF, and its pattern for a value stops at any other line break.
+_HEADER_FOR_AGENTS = re.compile("[a-zA-Z]+:\\s*[^\r\u2028\u2029]*")
 
 
 class Comment(NamedTuple):
@@ -25,6 +27,8 @@ class Comment(NamedTuple):
     tag: str
     sent: str
     body: str
+    # Why the agents will never get it, if they won't.
+    unheard: str = ""
 
 
 def parse_comment(text: str) -> Comment | None:
@@ -35,7 +39,11 @@ def parse_comment(text: str) -> Comment | None:
     if not (rule and all(lines) and headers.get("from") and headers.get("to")):
         return None
     body = body.removeprefix("\r").removeprefix("\n")
-    return Comment(headers["from"], headers["to"], headers.get("tag", ""), headers.get("sent", ""), body)
+    unheard = ""
+    if not all(map(_HEADER_FOR_AGENTS.fullmatch, re.split("\r?\n", head))):
+        fault = "ends in CRLF, as one typed in a browser does" if head.endswith("\r") else "has an odd line break"
+        unheard = f"the agents ignore it: its header {fault}"
+    return Comment(headers["from"], headers["to"], headers.get("tag", ""), headers.get("sent", ""), body, unheard)
 
 
 def comment_text(draft: Draft, sent: str = "") -> str:
