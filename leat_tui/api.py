@@ -1,7 +1,8 @@
 """The Python API: a bus with no screen. It shares its cursors and outbox with the app and the commands."""
 
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any, Self, TypeVar
@@ -9,9 +10,11 @@ from typing import Any, Self, TypeVar
 from leat_tui.buses.features import Feature
 from leat_tui.errors import IndexDamaged, LeatError, Queued
 from leat_tui.model.draft import Draft
+from leat_tui.model.query import parse_query
 from leat_tui.model.record import Record
 from leat_tui.service.events import Event, Notice
 from leat_tui.service.service import Service
+from leat_tui.settings.joined import agent_running_us, joined_agents
 
 __all__ = ["Client", "LeatError", "Queued", "Record", "connect"]
 
@@ -19,8 +22,11 @@ Result = TypeVar("Result")
 
 
 def connect(bus: str | PathLike[str], name: str | None = None, *, branch: str | None = None) -> "Client":
-    """Open a bus, named as on the command line. `name` defaults to the configured one, or `operator`."""
+    """Open a bus, named as on the command line. The name defaults as it does there."""
     service = Service(listener=_log_notice)
+    if name is None:
+        agent = agent_running_us(joined_agents(service.home.state), os.environ)
+        name = agent.name if agent else os.environ.get("LEAT_TUI_AS") or None
     service.open(service.setup.target(fspath(bus), () if name is None else (name,), branch or ""))
     return Client(service)
 
@@ -84,6 +90,36 @@ class Client:
         records = self._run(deliver)
         self._bus.syncing.send_receipts()
         return records
+
+    def wait(self, timeout: float) -> list[Record]:
+        """Like `receive`, but waits up to `timeout` seconds for mail. Empty if none came."""
+        self._run(self._bus.syncing.pull)
+        return self.receive() if self._run(lambda: self._bus.wait_for_mail(timeout)) else []
+
+    def reply(self, to: Record | str, text: str) -> Record:
+        """Answer a record, or the record with that id, in its own conversation and with its tag."""
+        sending = self._bus.sending
+        self._run(self._bus.syncing.refresh)
+        parent = self._bus.history.find(to if isinstance(to, str) else to.id)
+        sent = sending.send(replace(sending.reply_to(parent), text=text), parent=parent, warn=False)
+        return sending.record_of(sent[0])
+
+    def ask(self, text: str, *, to: str | None = None, choices: Sequence[str] = (), wait: float = 0) -> Record | None:
+        """Ask, by default the operator, and wait up to `wait` seconds. With no answer yet, it will come as mail."""
+        question = self._bus.steering.ask(text, to or "", choices)
+        if not wait:
+            return None
+        with self._bus.steering.answer_to(question, wait) as answer:
+            return answer.record if answer else None
+
+    def inbox(self) -> list[Record]:
+        """What awaits me, in the inbox's order. Moves no cursor."""
+        return self._look_up(lambda: [item.n for item in self._bus.inbox.items()])
+
+    def search(self, query: str) -> list[Record]:
+        """The records that match, oldest first. The language is the `search` command's."""
+        parsed = parse_query(query, self._service.config.utc)
+        return self._look_up(lambda: self._bus.history.search(parsed))
 
     def subscribe(self, chan: str) -> None:
         """Have `receive` deliver this channel, from its start. It is remembered."""

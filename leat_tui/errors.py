@@ -19,6 +19,12 @@ class Queued(LeatError):
     exit_code = 75
 
 
+class TimedOut(LeatError):
+    """Nothing came in the time allowed."""
+
+    exit_code = 124
+
+
 class BusError(LeatError):
     """Talking to a bus failed."""
 

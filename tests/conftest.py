@@ -7,7 +7,25 @@ import pytest
 
 from tests.desk.night import Night
 
-_FOREIGN = ("GIT_", "AGENT_BUS_", "GITHUB_", "GH_", "SSH_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "EDITOR", "VISUAL")
+_FOREIGN = (
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "LEAT_TUI_AS",
+    "LEAT_TUI_BUS",
+    "LEAT_TUI_DEBUG",
+    "GIT_",
+    "AGENT_BUS_",
+    "GITHUB_",
+    "GH_",
+    "SSH_",
+    "XDG_",
+    "TMUX",
+    "TEXTUAL",
+    "NO_COLOR",
+    "EDITOR",
+    "VISUAL",
+)
 
 
 @pytest.fixture(autouse=True)

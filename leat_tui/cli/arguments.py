@@ -34,6 +34,19 @@ _TTL = _arg("--ttl", type=int, metavar="SECONDS", help="when it expires")
 _SENDER = _arg("--from", dest="speaker", metavar="NAME", help="the same as --as")
 _FROM = _arg("--from", dest="sender", default="", metavar="NAME", help="only this sender's")
 _CHANNEL = _arg("chan", metavar="CHAN", help="the channel")
+_BOUNDS = [
+    _arg("--limit", type=int, metavar="N", help="only the oldest N; the rest stay new"),
+    _arg("--since", metavar="TIME", help="only from this time on; older mail stays new"),
+]
+_DRY_RUN = _switch("--dry-run", "say what would change, and change nothing")
+_AGENTS = _arg("agents", nargs="+", metavar="NAME", help="the agents")
+_PROGRAMS = ["claude", "codex", "gemini"]
+_ROLES = ["lead", "deputy", "builder", "design", "scout", "scribe", "envoy"]
+
+
+def _wait(help: str) -> Argument:
+    return _arg("--wait", type=float, metavar="SECONDS", help=f"{help}, then exit 124")
+
 
 # name: (module and function, summary, arguments)
 COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
@@ -41,6 +54,17 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "init": ("manage.init", "Make a bus", [
         _arg("path", nargs="?", help="a new or empty folder, or github:OWNER/REPO"),
         _arg("--kind", choices=["leat", "agent-bus", "github"], default="leat", help="the kind of bus"),
+    ]),
+    "join": ("agents.join", "Put the coding agent of this folder on a bus", [
+        _arg("name", metavar="NAME", help="the agent's name on the bus"),
+        _arg("--agent", choices=[*_PROGRAMS, "shell"], default="claude", help="its program; claude by default"),
+        _arg("--role", choices=_ROLES, default="", help="adds that role to its brief"),
+        _switch("--allow-messages", "let it send and ask without a permission prompt"),
+        _arg("--max-rounds", type=int, default=20, metavar="N", help="pause another agent's mail after N quick rounds"),
+        _DRY_RUN,
+    ]),
+    "leave": ("agents.leave", "Undo join in this folder", [
+        _arg("name", nargs="?", metavar="NAME", help="one agent; all of this folder's by default"), _DRY_RUN,
     ]),
     "send": ("write.send", "Send a message", [
         _arg("text", nargs="*", metavar="TEXT", help="the message; or use --body, or standard input"),
@@ -51,14 +75,26 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         _arg("--priority", default="normal", choices=["normal", "high", "urgent"], help="normal by default"),
         _arg("--attach", metavar="FILE", help="copy a file into the bus and point to it"),
     ]),
+    "ask": ("agents.ask", "Ask a question, and perhaps wait for the answer", [
+        _arg("text", nargs="*", metavar="TEXT", help="the question; or use --body, or standard input"),
+        _arg("--to", metavar="NAME", help="whom to ask; the operator by default"),
+        _arg("--choice", action="append", dest="choices", metavar="TEXT", help="an answer to offer; up to nine"),
+        _arg("--body", help="the question"),
+        _wait("print the answer if it comes in this time"),
+    ]),
+    "hold": ("agents.hold", "Stop joined agents before their next tool call", [_AGENTS]),
+    "release": ("agents.hold", "Let held agents go on", [_AGENTS]),
     "publish": ("write.publish", "Write a state record", [
         _arg("body", nargs="?", metavar="JSON", help="the body; or use standard input"),
         _arg("--type", required=True, help="the record's type, such as atom or presence"),
         _arg("--key", default="", help="the slot that it fills"),
         _TO, _CHAN, _SENDER, _TTL,
     ]),
-    "read": ("read.read", "Print what is new for me, and advance", [_FROM]),
-    "peek": ("read.peek", "Print what is new for me, without advancing", [_FROM]),
+    "read": ("read.read", "Print what is new for me, and advance", [
+        _FROM, *_BOUNDS, _wait("if there is no mail, wait this long for some"),
+        _switch("--ack", "on a leat bus, tell the senders that it was received"),
+    ]),
+    "peek": ("read.peek", "Print what is new for me, without advancing", [_FROM, *_BOUNDS]),
     "monitor": ("read.monitor", "Read, continuously", [
         _FROM, _arg("--interval", type=float, metavar="SECONDS", help="time between polls"),
     ]),
@@ -99,6 +135,10 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ]),
     "who": ("desk.who", "Print the authors, and what each awaits or owes", []),
     "sync": ("write.sync", "Fetch, finish indexing and drain the outbox", []),
+    "watch": ("agents.watch", "Sync, alert and wake joined agents, with no window", []),
+    "mcp": ("agents.mcp", "Serve send, read, ask, who and search to an agent over MCP", [
+        _arg("--agent", choices=_PROGRAMS, help="the program, whose joined agent of this folder is served"),
+    ]),
     "outbox": ("write.outbox", "List unsent messages, or retry or discard one", [
         _arg("action", nargs="?", choices=["retry", "discard"], help="what to do"),
         _arg("number", nargs="?", help="the message's number in the list, or all"),
@@ -135,7 +175,8 @@ def _screen_parser() -> _Parser:
         "leat-tui",
         "leat-tui [BUS ...] [--as NAME]\n       leat-tui COMMAND [--bus BUS] [--as NAME] [--json] ...",
         "Watch agents' buses live, reply on them, and browse their history.",
-        f"commands:\n{listing}\n\nexit codes: 0 done, 1 failed, 2 bad usage, 75 queued but not yet on the bus",
+        f"commands:\n{listing}\n\n"
+        "exit codes: 0 done, 1 failed, 2 bad usage, 75 queued but not yet on the bus, 124 timed out",
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -165,7 +206,7 @@ def parse(argv: list[str]) -> Namespace:
     _add(parser.add_argument, [*arguments, _BUS, *_COMMON, _JSON])
     parser.set_defaults(handler=handler, command=name)
     words = argv[:first] + argv[first + 1 :]
-    if name in ("send", "search", "export"):
+    if name in ("send", "ask", "search", "export"):
         return _parse_with_free_text(parser, words, ("-h", "-o") if name == "export" else ("-h",))
     return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
 

@@ -1,5 +1,7 @@
 """Commands that make, name and check buses."""
 
+import os
+import shlex
 from argparse import Namespace
 from collections.abc import Iterable
 
@@ -8,6 +10,7 @@ from leat_tui.cli.output import ProgressLine, note, say, say_json, say_table
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.render.safe import safe_line
 from leat_tui.service.service import Service
+from leat_tui.settings.joined import agents_at, joined_agents
 
 
 def init(options: Namespace) -> None:
@@ -20,6 +23,9 @@ def init(options: Namespace) -> None:
         say_json({"bus": target.address.label, "kind": target.address.kind})
     else:
         say(f"{target.dialect.title} is ready at {target.address.label}")
+        where = shlex.quote(target.address.label)
+        note(f"\nNext, in an agent's project folder:  leat-tui join NAME --bus {where}")
+        note(f"Then watch it, and write to it:      leat-tui {where}")
 
 
 def bus(options: Namespace) -> None:
@@ -50,6 +56,7 @@ def bus(options: Namespace) -> None:
 
 
 def doctor(options: Namespace) -> int:
+    from leat_tui.service.agents.mailbox import target_of
     from leat_tui.service.doctor import Finding, check_bus, check_log, check_settings
 
     failures = []
@@ -62,7 +69,15 @@ def doctor(options: Namespace) -> int:
 
     tell(check_settings())
     if not failures:
-        tell([check_log(Service().setup)])
+        setup = Service().setup
+        tell([check_log(setup)])
+        for agent in (agents := agents_at(joined_agents(setup.home.state), os.getcwd())):
+            from leat_tui.agent.joining import check_agent
+
+            tell(check_agent(agent, setup.home.state))
+        if agents and not options.buses:
+            settings = [target_of(agent).as_setting() for agent in agents]
+            options.buses, options.branch = [one["bus"] for one in settings], settings[0].get("branch", "")
         with service_for(options) as service, ProgressLine() as progress:
             for opened in service.buses.values():
                 tell(check_bus(opened, progress))

@@ -1,5 +1,6 @@
 """What the commands share: opening the service on the right buses, and printing records."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,11 +9,13 @@ from leat_tui.buses.features import Feature
 from leat_tui.cli.output import ProgressLine, note, say, warn
 from leat_tui.errors import UsageError
 from leat_tui.model import clock
+from leat_tui.model.names import check_name
 from leat_tui.render.plain import as_text
 from leat_tui.render.safe import safe_json
 from leat_tui.service.bus import BusService
 from leat_tui.service.events import Event, Notice
 from leat_tui.service.service import Service, Target
+from leat_tui.settings.joined import agent_running_us, joined_agents
 from leat_tui.store.index import Entry
 
 
@@ -28,9 +31,33 @@ def names_of(options: Namespace) -> tuple[str, ...]:
 
 
 def find_targets(
-    service: Service, options: Namespace, places: Sequence[str], *, quiet: bool = False, follow_window: bool = False
+    service: Service,
+    options: Namespace,
+    places: Sequence[str],
+    *,
+    quiet: bool = False,
+    follow_window: bool = False,
+    as_person: bool = False,
+    program: str = "",
 ) -> list[Target]:
-    names, setup = names_of(options), service.setup
+    """Flags come first, then their variables, then the joined agent that runs this command, if one does."""
+    setup, names = service.setup, names_of(options)
+    agents = [] if as_person else joined_agents(service.home.state)
+    agent = options.run_by = agent_running_us(agents, os.environ, program)
+    if not (names or as_person) and (listed := os.environ.get("LEAT_TUI_AS", "").strip()):
+        names = tuple(map(str.strip, listed.split(",")))
+    places = places or list(filter(None, [os.environ.get("LEAT_TUI_BUS", "").strip()]))
+    if agent:
+        from leat_tui.service.agents.mailbox import target_of
+
+        if agent.operator in names:
+            raise UsageError(f"this command was run by the agent {agent.name}, which can't act as {agent.operator}")
+        names = names or (agent.name,)
+        if not (places or options.branch or options.use_global):
+            return [target_of(agent)._replace(names=tuple(map(check_name, names)))]
+    elif not names and os.environ.get("GEMINI_CLI") and any(one.program == "gemini" for one in agents):
+        # Gemini's commands carry no session id, so outside its folder there is no telling which agent this is.
+        raise UsageError("this command was run by an agent outside its project folder: add --as NAME")
     if places:
         targets = [setup.target(place, names, options.branch, options.use_global) for place in places]
     else:
@@ -38,6 +65,13 @@ def find_targets(
         for target in [] if quiet else targets:
             note(f"bus: {target.address.label} ({why})")
     return list({target.address.key: target for target in targets}.values())
+
+
+def seconds_to_wait(options: Namespace) -> float | None:
+    if options.wait is not None and not 0 <= options.wait < 1e8:
+        raise UsageError("--wait is a number of seconds, 0 or more")
+    seconds: float | None = options.wait
+    return seconds
 
 
 @contextmanager
@@ -58,7 +92,7 @@ def service_for(options: Namespace, *, several: bool = True, live: bool = False)
         try:
             yield service
         finally:
-            if options.buses and not is_status:
+            if options.buses and not is_status and not options.run_by:
                 service.remember_as_last()
 
 
@@ -105,12 +139,17 @@ def warn_of_ignored(bus: BusService, told: dict[str, int] | None = None) -> dict
 
 
 def formatted(bus: BusService, entry: Entry, options: Namespace, several: bool = False) -> str:
+    received = bus.history.received(entry) if options.command == "log" else None
+    if options.command == "log" and received is None and entry.record.type == "message":
+        received = bus.history.acknowledged(entry)
     if options.json:
-        return safe_json(bus.history.as_json(entry) | ({"bus": bus.store.title} if several else {}))
+        row = bus.history.as_json(entry) | ({} if received is None else {"received": received})
+        return safe_json(row | ({"bus": bus.store.title} if several else {}))
     remarks = [f"on {bus.store.title}"] if several else []
     if options.command == "inbox":
         remarks.append(f"waiting {clock.span(clock.now() - entry.since)}")
-    if options.command == "log" and (received := bus.history.received(entry)) is not None:
+    # Most agents on a leat bus write no acks, so the lack of one says nothing there.
+    if received or (received is not None and bus.store.dialect.can(Feature.RECEIPTS)):
         remarks.append("✓received" if received else "·waiting")
     return as_text(entry.record, bus.store.config.utc, "  ".join(remarks))
 

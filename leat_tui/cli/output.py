@@ -16,10 +16,10 @@ def printed() -> bool:
     return _lines > 0
 
 
-def say(text: str) -> None:
+def say(text: str, flush: bool = False) -> None:
     global _lines
     _lines += 1
-    print(safe(text))
+    print(safe(text), flush=flush)
 
 
 def say_json(value: Any) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from argparse import Namespace
 
 from leat_tui.buses.features import Feature
@@ -10,12 +11,14 @@ from leat_tui.cli.opening import (
     formatted,
     print_records,
     refresh,
+    seconds_to_wait,
     service_for,
     warn_of_ignored,
     warn_of_skipped,
 )
 from leat_tui.cli.output import note, say, warn
-from leat_tui.errors import UsageError
+from leat_tui.errors import TimedOut, UsageError
+from leat_tui.model.when import parse_when
 from leat_tui.render.safe import safe
 from leat_tui.service.bus import BusService
 from leat_tui.system.pipes import write_unless
@@ -38,24 +41,40 @@ def _nothing_new(bus: BusService, options: Namespace) -> None:
         (say if bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS) else note)("(no new messages)")
 
 
+def _bounds(bus: BusService, options: Namespace) -> tuple[float | None, int | None]:
+    if options.limit is not None and options.limit < 1:
+        raise UsageError("--limit is a number above 0")
+    return parse_when(options.since, bus.store.config.utc) if options.since else None, options.limit
+
+
 def read(options: Namespace) -> None:
+    seconds = seconds_to_wait(options)
     with bus_for(options) as bus:
+        since, limit = _bounds(bus, options)
         _begin(bus, options)
-        count = 0
-        for name in bus.store.names:
-            with bus.reading.receive(name, options.sender) as delivery:
-                print_records(bus, delivery.numbers, options)
-                sys.stdout.flush()
-                count += len(delivery.numbers)
+        deadline, count = time.monotonic() + (seconds or 0), 0
+        # Another reader under this name may take the mail first, and then the wait goes on.
+        while not count:
+            if seconds is not None and not bus.wait_for_mail(deadline - time.monotonic(), options.sender, since):
+                raise TimedOut(f"no mail in {seconds:g} s")
+            for name in bus.store.names:
+                with bus.reading.receive(name, options.sender, ack=options.ack or bool(options.run_by)) as delivery:
+                    delivery.narrow(since, limit and limit - count)
+                    print_records(bus, delivery.numbers, options)
+                    sys.stdout.flush()
+                    count += len(delivery.numbers)
+            if seconds is None:
+                break
         if not count:
             _nothing_new(bus, options)
-        bus.syncing.send_receipts()
+        bus.reading.send_acks_and_receipts()
 
 
 def peek(options: Namespace) -> None:
     with bus_for(options) as bus:
+        since, limit = _bounds(bus, options)
         _begin(bus, options)
-        numbers = [n for name in bus.store.names for n in bus.reading.peek(name, options.sender)]
+        numbers = [n for name in bus.store.names for n in bus.reading.peek(name, options.sender, since)][:limit]
         print_records(bus, numbers, options)
         if not numbers:
             _nothing_new(bus, options)

@@ -68,13 +68,19 @@ def first_unread(store: BusStore, conversation: str) -> int | None:
     return min(filter(None, found), default=None)
 
 
-def addressed_to(store: BusStore, name: str, sender: str = "", conversation: str | None = None) -> list[OpenStream]:
+def addressed_to(
+    store: BusStore, name: str, sender: str = "", conversation: str | None = None, *, all_channels: bool = False
+) -> list[OpenStream]:
     """The streams that `read` delivers: DMs and subscribed channels."""
     channels = set(map(channel_key, store.state.subscriptions(name)))
+
+    def is_wanted(key: str) -> bool:
+        return key in channels or name in members(key) or (all_channels and key.startswith("#"))
+
     return [
         one
         for one in open_streams(store, conversation, name)
-        if (one.place.conversation in channels or name in members(one.place.conversation))
+        if is_wanted(one.place.conversation)
         and sender in ("", one.stream.sender)
         and (one.missed or one.stream.last_mark > one.cursor.delivered)
     ]

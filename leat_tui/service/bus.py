@@ -10,9 +10,11 @@ from leat_tui.service.reading import Reading
 from leat_tui.service.sending import Sending
 from leat_tui.service.syncing import Syncing
 from leat_tui.service.unsent import Unsent
+from leat_tui.service.waiting import wait_for
 from leat_tui.sync.session import Session
 
 if TYPE_CHECKING:
+    from leat_tui.service.steering import Steering
     from leat_tui.service.team import Team
 
 
@@ -22,13 +24,28 @@ class BusService:
     def __init__(self, session: Session, events: Events) -> None:
         # Front ends read names, features and the index from this, and change nothing through it.
         self.store = session
-        self.key = session.key
+        self.key, self._events = session.key, events
         self.syncing = Syncing(session, events)
         self.reading = Reading(session, self.syncing)
         self.inbox = InboxService(session, self.syncing, self.reading)
         self.sending = Sending(session, self.syncing, self.reading, self.inbox)
         self.unsent = Unsent(session, self.syncing)
         self.history = History(session)
+
+    def wait_for_mail(self, seconds: float, sender: str = "", since: float | None = None) -> bool:
+        """Until one of my names has something for `receive` other than acks. False when the time runs out."""
+
+        def look() -> bool:
+            numbers = [n for name in self.store.names for n in self.reading.peek(name, sender, since)]
+            return any(entry.record.type != "ack" for entry in self.store.index.each(numbers))
+
+        return bool(wait_for(self.syncing, self._events, look, seconds))
+
+    @cached_property
+    def steering(self) -> "Steering":
+        from leat_tui.service.steering import Steering
+
+        return Steering(self.store, self._events, self.syncing, self.reading, self.sending)
 
     @cached_property
     def team(self) -> "Team":

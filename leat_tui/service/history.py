@@ -1,6 +1,7 @@
 """Looking things up. Nothing here moves a cursor. A list of numbers names records for `entries`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from leat_tui.desk.search import search
 from leat_tui.desk.threads import linked, require_record, thread
 from leat_tui.model.names import check_name
 from leat_tui.model.query import Query
-from leat_tui.model.record import Record, as_json
+from leat_tui.model.record import Record, alias_of, as_json
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import slots
 from leat_tui.store.queries.search import Exactly, having, oldest_first
+from leat_tui.store.queries.steering import all_acks
 from leat_tui.sync.child import Child
 from leat_tui.sync.session import Session
 
@@ -32,6 +34,16 @@ class History:
     def received(self, entry: Entry) -> bool | None:
         """None where the bus doesn't tell."""
         return self._index.received(entry.record) if self._session.dialect.can(Feature.RECEIPTS) else None
+
+    def acknowledged(self, entry: Entry) -> bool:
+        """For going through a whole log: the acks are read once. Only its addressee can acknowledge a DM."""
+        record = entry.record
+        names = [name for key in (record.id, alias_of(record)) if key for name in self._acks.get(key, ())]
+        return any(name == record.to or (record.chan and name != record.sender) for name in names)
+
+    @cached_property
+    def _acks(self) -> dict[str, list[str]]:
+        return all_acks(self._index)
 
     def as_json(self, entry: Entry) -> dict[str, Any]:
         received = self.received(entry)

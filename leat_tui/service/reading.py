@@ -7,9 +7,10 @@ from leat_tui.buses.features import Feature
 from leat_tui.desk import reading as cursors
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.unread import addressed_to, first_unread, in_delivery_order, undelivered_in
-from leat_tui.errors import LeatError
+from leat_tui.errors import BusError, LeatError, StoreError
 from leat_tui.model.names import check_name
 from leat_tui.model.record import conversation_of
+from leat_tui.service.acks import OwedAcks
 from leat_tui.service.syncing import Syncing
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import streams
@@ -20,17 +21,24 @@ from leat_tui.system.locks import locked
 class Delivery:
     """The mail that waits for one name: its DMs and subscribed channels, of every type."""
 
-    def __init__(self, session: Session, name: str, sender: str) -> None:
+    def __init__(self, session: Session, name: str, sender: str, all_channels: bool = False) -> None:
         self._session = session
         self._waiting = [
             (one, streams.holes(session.index, one.stream.lane), undelivered_in(session, one))
-            for one in addressed_to(session, name, sender)
+            for one in addressed_to(session, name, sender, all_channels=all_channels)
         ]
         # What counts as handed over. Narrow it to leave the rest for next time.
         self.numbers = in_delivery_order(session, [(one.stream, mails) for one, _, mails in self._waiting])
 
     def entries(self) -> Iterator[Entry]:
         return self._session.index.each(self.numbers)
+
+    def narrow(self, since: float | None, limit: int | None) -> None:
+        """To the first `limit` records from that time on."""
+        if since is not None:
+            recent = {mail.n for _, _, mails in self._waiting for mail in mails if mail.time >= since}
+            self.numbers = [n for n in self.numbers if n in recent]
+        self.numbers = self.numbers[:limit]
 
     def moves(self) -> Iterator[cursors.Move]:
         handed = set(self.numbers)
@@ -52,17 +60,43 @@ class Reading:
         for name in self._session.names:
             self._session.bus.announce(name)
 
-    def peek(self, name: str, sender: str = "") -> list[int]:
-        return Delivery(self._session, name, sender).numbers
+    def peek(self, name: str, sender: str = "", since: float | None = None, limit: int | None = None) -> list[int]:
+        delivery = Delivery(self._session, name, sender)
+        delivery.narrow(since, limit)
+        return delivery.numbers
 
     @contextmanager
-    def receive(self, name: str, sender: str = "", *, receipts: bool = True) -> Iterator[Delivery]:
+    def receive(
+        self,
+        name: str,
+        sender: str = "",
+        *,
+        receipts: bool = True,
+        ack: bool = False,
+        all_channels: bool = False,
+        wait: float = 60,
+    ) -> Iterator[Delivery]:
         """Cursors move only if the block ends well, so a crash repeats and never loses."""
-        with locked(self._session.state.folder / f"read-{name}.lock", 60, f"reading as {name}"):
-            yield (delivery := Delivery(self._session, name, sender))
+        with locked(self._session.state.folder / f"read-{name}.lock", wait, f"reading as {name}"):
+            yield (delivery := Delivery(self._session, name, sender, all_channels))
+            if ack:
+                OwedAcks(self._session, name).add(entry.record for entry in delivery.entries() if entry.record.to)
             cursors.advance(self._session, delivery.moves(), on_screen=False, receipts=receipts)
         if self._session.dialect.can(Feature.MONITOR_FROM_NEWEST):
             self._session.state.set(f"has read {self._session.name}", True)
+
+    def send_acks_and_receipts(self) -> None:
+        """For a command that is about to end. What can't be sent now goes with a later sync."""
+        session = self._session
+        try:
+            for owed in filter(None, (OwedAcks(session, name) for name in session.names)):
+                with owed.taken() as acks:
+                    session.queue(acks)
+                if not self._syncing.offline:
+                    self._syncing.flush()
+        except (BusError, StoreError) as error:
+            self._syncing.notice(f"an ack could not be sent, and will be tried again: {error}")
+        self._syncing.send_receipts()
 
     def skip_first_backlog(self) -> bool:
         """Where a name's first `monitor` starts at the newest record, move it there. True if it was moved."""

@@ -1,6 +1,8 @@
 """A conversation, an author or the whole bus, a page at a time."""
 
 from leat_tui.buses.features import Feature
+from leat_tui.model.names import channel_key
+from leat_tui.model.steering import STATUS_CHANNEL, STATUS_TYPE
 from leat_tui.store.index import Entry, Index
 
 
@@ -8,14 +10,27 @@ class Pages:
     def __init__(self, index: Index, conversation: str = "", sender: str = "") -> None:
         self._index, self._conversation, self._sender = index, conversation, sender
 
+    @property
+    def _shown(self) -> str:
+        """An ack shows on its message, and a status on the board. Both are still in their author's own view."""
+        return (
+            "1"
+            if self._conversation == channel_key(STATUS_CHANNEL)
+            else f"(r.chat OR r.other_type NOT IN ('ack', '{STATUS_TYPE}'))"
+        )
+
     def _where(self) -> tuple[str, str, object]:
         if self._conversation:
-            return "INDEXED BY by_conversation", "r.conversation = ?", self._index.conversation_id(self._conversation)
+            return (
+                "INDEXED BY by_conversation",
+                f"r.conversation = ? AND {self._shown}",
+                self._index.conversation_id(self._conversation),
+            )
         # Outside its own conversation, a message sent to several shows once.
         once = " AND r.first IS NULL" if self._index.dialect.can(Feature.FAN_OUT) else ""
         if self._sender:
             return "INDEXED BY by_sender", "r.sender = ?" + once, self._sender
-        return "NOT INDEXED", "?" + once, 1
+        return "NOT INDEXED", f"? AND {self._shown}" + once, 1
 
     def below(self, n: int, limit: int) -> list[Entry]:
         hint, where, value = self._where()

@@ -1,0 +1,111 @@
+"""`join` and `leave` from start to end, and `doctor`'s check of a joined folder."""
+
+import importlib.util
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from leat_tui.agent import edits, install
+from leat_tui.agent.events import HOLD_TIMEOUT
+from leat_tui.agent.programs import PROGRAMS
+from leat_tui.buses.protocol import Progress
+from leat_tui.desk.statuses import local_status
+from leat_tui.errors import LeatError
+from leat_tui.model.names import check_name
+from leat_tui.service.agents import membership
+from leat_tui.service.agents.mailbox import Mailbox
+from leat_tui.service.doctor import Finding, checked
+from leat_tui.service.service import Service, Target
+from leat_tui.settings.joined import GONE, Joined, agents_at, agents_folder, joined_agents, watcher_lock
+from leat_tui.system import processes
+from leat_tui.system.light import is_locked
+from leat_tui.system.locks import locked
+
+
+class Wishes(NamedTuple):
+    program: str
+    role: str
+    # Let the agent write and ask without a permission prompt.
+    allow: bool
+    most_rounds: int
+
+
+def join(
+    service: Service, target: Target, name: str, wishes: Wishes, progress: Progress, *, dry_run: bool
+) -> tuple[Joined, list[install.Change]]:
+    home = {"LEAT_TUI_HOME": str(service.home.config)} if os.environ.get("LEAT_TUI_HOME") else {}
+    details = {"program": wishes.program, "role": wishes.role, "allow": wishes.allow, "most rounds": wishes.most_rounds}
+    details |= {"mcp": wishes.program != "shell" and bool(importlib.util.find_spec("mcp")), "environment": home}
+    command = "leat-tui" if shutil.which("leat-tui") else shlex.join(processes.our_module("leat_tui"))
+    details |= {"command": command, "hold seconds": HOLD_TIMEOUT - 30}
+    agent = membership.new_agent(service.setup, target, check_name(name), Path.cwd().resolve(), details)
+    if dry_run:
+        return agent, install.plan_join(agent, joined_agents(service.home.state))
+    with locked(Path(agents_folder(service.home.state), "join.lock"), 600, "joining an agent"):
+        changes = install.plan_join(agent, others := joined_agents(service.home.state))
+        # First, so that `leave` knows what to take out even if writing the files fails halfway.
+        membership.admit(agent, service.open(target._replace(names=(name,))), progress)
+        install.share_entries(agent, others)
+        install.apply(changes, [])
+    return agent, changes
+
+
+def leave(service: Service, name: str, *, dry_run: bool) -> tuple[list[Joined], list[install.Change]]:
+    """With no name, every agent of this folder."""
+    agents = joined_agents(service.home.state)
+    leaving = [agent for agent in agents_at(agents, os.getcwd()) if name in ("", agent.name)]
+    # One whose folder has been deleted can be named from anywhere.
+    leaving = leaving or [agent for agent in agents if agent.name == name and not os.path.isdir(agent.project)]
+    changes = install.plan_leave(leaving, agents)
+    if not dry_run:
+        install.apply(changes, [folder for agent in leaving for folder in agent.stored["folders"]])
+        for agent in leaving:
+            membership.dismiss(agent)
+    return leaving, changes
+
+
+def check_agent(agent: Joined, state: Path) -> Iterator[Finding]:
+    yield Finding("agent", "ok", f"{agent.name} has joined {agent.stored['title']} from {agent.project}")
+    if agent.program != "shell":
+        yield from checked("hooks", partial(_check_hooks, agent))
+        yield from checked("delivery", partial(_check_delivery, agent, state))
+
+
+def _check_hooks(agent: Joined) -> tuple[str, list[str]]:
+    """The entries are in place, and the hook's command really runs."""
+    again = f"run `leat-tui join {agent.name} --agent {agent.program}` again"
+    entries = [entry for entry in install.entries_of(agent) if not entry.file.endswith("exclude")]
+    for entry in entries:
+        if not edits.has(edits.read_text(Path(entry.file)), entry):
+            raise LeatError(f"{entry.file} lacks {'.'.join(entry.keys) or 'our lines'}: {again}")
+    probe = json.dumps({"hook_event_name": "doctor", "cwd": agent.project}).encode()
+    argv = processes.through_shell(entries[0].value["hooks"][0]["command"])
+    environment = os.environ | {"LEAT_TUI_AS": agent.name}
+    try:
+        done = processes.run(argv, 20, probe, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment)
+    except subprocess.TimeoutExpired:
+        raise LeatError("the hook's command gave no answer in 20 s") from None
+    if done.stdout.decode("utf-8", "replace").strip() != agent.name:
+        raise LeatError(f"the hook's command doesn't run, perhaps because leat-tui has moved: {again}")
+    cautions = [] if shutil.which(agent.program) else [f"there is no `{agent.program}` on the PATH"]
+    return f"in {entries[0].file}, and the command runs", cautions
+
+
+def _check_delivery(agent: Joined, state: Path) -> tuple[str, list[str]]:
+    with closing(Mailbox(agent)) as box:
+        box.sort()
+    status, program, cautions = local_status(agent), PROGRAMS[agent.program], []
+    if not agent.read("status"):
+        cautions.append(f"{program.title} has not run a hook here yet. Start it in this folder. {program.prompts}")
+    elif status.state != GONE and not is_locked(watcher_lock(state)):
+        cautions.append("no watcher is running, so the agent can't be woken until its next hook starts one")
+    if agent.is_held:
+        cautions.append(f"{agent.name} is held: `leat-tui release {agent.name}` lets it go on")
+    return f"{status.words}; {'mail is' if agent.read('mail').get('waiting') else 'no mail is'} waiting", cautions

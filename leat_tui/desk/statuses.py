@@ -1,0 +1,64 @@
+"""What each joined agent is doing, and whether a hold has taken effect."""
+
+from typing import NamedTuple
+
+from leat_tui.model import clock
+from leat_tui.model.jsontext import string
+from leat_tui.model.steering import STATUS_TYPE, holds
+from leat_tui.settings import joined
+from leat_tui.settings.joined import Joined, joined_agents
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.index import Entry
+from leat_tui.store.queries import steering
+from leat_tui.system.processes import is_running
+
+
+class AgentStatus(NamedTuple):
+    # One of `joined.STATES`, or empty if the agent has not said.
+    state: str = ""
+    since: float | None = None
+    # My latest word to it was a hold.
+    hold_asked: bool = False
+
+    @property
+    def words(self) -> str:
+        """For a person, such as "idle for 4 min"."""
+        said = f"{self.state} for {clock.span(clock.now() - self.since)}" if self.since else self.state
+        if self.hold_asked == (self.state == joined.HELD):
+            return said
+        if self.state == joined.GONE:
+            return f"{said}, and held when it comes back"
+        return ", ".join(filter(None, [said, f"{'hold' if self.hold_asked else 'release'} not yet in effect"]))
+
+
+def local_status(agent: Joined) -> AgentStatus:
+    """From its own files, which are ahead of what the bus says."""
+    status, hold = agent.read("status"), agent.read("hold")
+    state, since = status.get("state", joined.GONE if agent.program != "shell" else ""), status.get("since")
+    if status.get("pid") and state != joined.GONE and not is_running(status["pid"]):
+        return AgentStatus(joined.GONE, since)
+    if state == joined.IDLE and hold.get("held"):
+        return AgentStatus(joined.HELD, max(since or 0, hold["since"]))
+    if state == joined.IDLE and agent.read("asked"):
+        return AgentStatus(joined.ANSWER, since)
+    return AgentStatus(state, since)
+
+
+def last_steering(store: BusStore, operator: str, name: str) -> Entry | None:
+    found = steering.holds_and_releases(store.index, operator, name)
+    return next((entry for entry in found if holds(entry.record) is not None), None)
+
+
+def statuses(store: BusStore) -> dict[str, AgentStatus]:
+    found = {}
+    for entry in steering.newest_statuses(store.index):
+        record, body = entry.record, entry.record.body
+        if record.type == STATUS_TYPE and type(body) is dict and body.get("status") in joined.STATES:
+            found[record.sender] = AgentStatus(body["status"], clock.parse_stamp(string(body.get("since"))))
+    for agent in joined_agents(store.state.folder.parent):
+        if agent.bus_key == store.key:
+            found[agent.name] = local_status(agent)
+    for name in steering.names_steered(store.index, store.name):
+        if (last := last_steering(store, store.name, name)) and holds(last.record):
+            found[name] = found.get(name, AgentStatus())._replace(hold_asked=True)
+    return found

@@ -1,0 +1,41 @@
+"""The messages with which the operator steers an agent, and with which an agent asks.
+
+They are plain chat messages, so that they cross every kind of bus and any reader can follow them.
+"""
+
+from collections.abc import Sequence
+
+from leat_tui.model.record import Record, body_field
+
+HOLD_TAG, RELEASE_TAG, ASK_TAG = "HOLD", "RELEASE", "ask-"
+HOLD_TEXT = "Hold: stop before your next tool call, and wait until I release you."
+RELEASE_TEXT = "Released: carry on with what you were doing."
+# A joined agent's status on a bus that has state records.
+STATUS_TYPE, STATUS_CHANNEL = "agent-status", "agent-status"
+
+
+def holds(record: Record) -> bool | None:
+    """True for a hold and False for a release. The text counts too, since a mere reply keeps the tag."""
+    said = (record.type, record.tag, record.text)
+    return {("message", HOLD_TAG, HOLD_TEXT): True, ("message", RELEASE_TAG, RELEASE_TEXT): False}.get(said)
+
+
+def question_text(text: str, choices: Sequence[str]) -> str:
+    numbered = [f"{number}. {choice}" for number, choice in enumerate(choices, 1)]
+    return "\n".join([text, "", *numbered]) if choices else text
+
+
+def is_question(record: Record) -> bool:
+    """Whether it was sent by `ask`. A reply keeps the question's tag, and has no marker of its own."""
+    payload = body_field(record, "payload")
+    return (type(payload) is dict and payload.get("type") == "question") or record.tag.startswith(
+        ASK_TAG + record.sender + "-"
+    )
+
+
+def choices_of(record: Record) -> list[str]:
+    """The choices of a question from `ask`. They are read from its text, so what is picked is what was shown."""
+    lines = record.text[-20_000:].rpartition("\n\n")[2].split("\n") if is_question(record) else []
+    prefixes = [f"{number}. " for number in range(1, len(lines) + 1)]
+    pairs = list(zip(lines, prefixes, strict=True))
+    return [line.removeprefix(prefix) for line, prefix in pairs] if all(a.startswith(b) for a, b in pairs) else []

@@ -1,0 +1,46 @@
+"""Telling the bus what a joined agent has received and is doing, in a few commits a minute."""
+
+import time
+
+from leat_tui.buses.features import Feature
+from leat_tui.desk.statuses import local_status
+from leat_tui.model import clock
+from leat_tui.model.draft import Draft
+from leat_tui.model.steering import STATUS_CHANNEL, STATUS_TYPE
+from leat_tui.service.acks import OwedAcks
+from leat_tui.service.bus import BusService
+from leat_tui.settings import joined
+
+# Seconds between two reports, and the same for what the operator is waiting to see.
+GAP, URGENT_GAP = 20, 2
+# A new status waits this long for the ack that often follows it.
+_SETTLE = 2
+
+
+def report(agent: joined.Joined, bus: BusService, *, at_once: bool = False) -> None:
+    """Queue the owed acks and the status together, so that they make one commit. This may wait for the network."""
+    store, status, last = bus.store, local_status(agent), agent.read("reported")
+    if store.cursors.owed_receipts(agent.name) and (at_once or not 0 < last.get("next try", 0) - time.time() <= GAP):
+        bus.syncing.send_receipts()
+        # What is still owed has failed or must wait its turn, so it is not tried again at once.
+        rest = GAP if store.cursors.owed_receipts(agent.name) else 0
+        agent.write("reported", last := {**last, "next try": time.time() + rest})
+    if not store.dialect.can(Feature.STATE):
+        return
+    acks, now = OwedAcks(store, agent.name), time.time()
+    is_new = status.state not in ("", last.get("state", joined.GONE))
+    is_urgent = is_new and joined.HELD in (status.state, last.get("state"))
+    has_news = bool(acks) or is_urgent or (is_new and (at_once or now - (status.since or 0) >= _SETTLE))
+    # The first ack after a quiet time goes at once, even if a status has just gone.
+    rested = abs(now - last.get("acked" if acks else "at", 0)) >= GAP
+    if has_news and (at_once or rested or (is_urgent and abs(now - last.get("at", 0)) >= URGENT_GAP)):
+        with acks.taken() as drafts:
+            acked = now if drafts else last.get("acked", 0)
+            if is_new:
+                body = {"status": status.state, "since": clock.stamp(status.since or now), "program": agent.program}
+                body |= {"role": role} if (role := agent.stored["role"]) else {}
+                drafts.append(
+                    Draft(agent.name, chan=STATUS_CHANNEL, type=STATUS_TYPE, key="status", verbatim=True, body=body)
+                )
+            store.queue(drafts)
+        agent.write("reported", {"state": status.state, "at": now, "acked": acked})

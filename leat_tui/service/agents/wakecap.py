@@ -1,0 +1,48 @@
+"""The cap that stops two agents from keeping each other awake for ever.
+
+A *round* is mail from a sender that reaches the agent after the agent has itself written something. A word from a
+person starts every count again.
+"""
+
+import time
+
+from leat_tui.model import clock
+from leat_tui.model.draft import Draft
+from leat_tui.service.bus import BusService
+from leat_tui.settings.joined import Joined
+from leat_tui.store.queries.steering import messages_written
+
+# A round that took this long was real work.
+_REST = 10 * clock.MINUTE
+
+
+class WakeCap:
+    def __init__(self, agent: Joined, bus: BusService) -> None:
+        self._agent, self._bus = agent, bus
+        self._most: int = agent.stored["most rounds"]
+
+    def paused(self) -> set[str]:
+        """The senders whose mail waits until a person has spoken to the agent."""
+        return {sender for sender, (rounds, _, _) in self._agent.read("rounds").items() if rounds >= self._most}
+
+    def count(self, senders: set[str]) -> None:
+        """Mail from these has just been handed over."""
+        agent, now = self._agent, time.time()
+        if agent.operator in senders:
+            return agent.write("rounds", {})
+        counts, written = agent.read("rounds"), messages_written(self._bus.store.index, agent.name)
+        for sender in senders:
+            before, last, written_then = counts.get(sender, (0, now, -1))
+            rounds = (before if now - last < _REST else 0) + (written != written_then)
+            counts[sender] = [rounds, now, written]
+            if before < self._most <= rounds:
+                self._tell_operator(sender)
+        agent.write("rounds", counts)
+
+    def _tell_operator(self, sender: str) -> None:
+        name = self._agent.name
+        text = (
+            f"leat-tui has paused mail from {sender} to {name}: they went {self._most} rounds with no word from a "
+            f"person, which may be a loop. Should they go on? Any message from you to {name} lets the mail through."
+        )
+        self._bus.store.queue([Draft(name, self._agent.operator, text=text)])

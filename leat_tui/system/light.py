@@ -1,0 +1,44 @@
+"""The few system calls that an agent's hook makes every time. This imports nothing slow, not even `pathlib`."""
+
+import fcntl
+import os
+
+_SHELLS = ("sh", "dash", "bash", "zsh", "fish")
+
+
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def calling_program() -> int:
+    """The pid of the program that ran us, past a shell that it may have put between us."""
+    parent = os.getppid()
+    try:
+        with open(f"/proc/{parent}/stat", "rb") as file:
+            name, _, rest = file.read().partition(b"(")[2].rpartition(b")")
+    except OSError:
+        return parent
+    return int(rest.split()[1]) if os.fsdecode(name) in _SHELLS else parent
+
+
+def folder_signature(folders: dict[str, bool], noise: tuple[str, ...]) -> int:
+    """A number that changes when a file in these folders does. Each folder says whether to look beneath it."""
+    total = 0
+    for folder, beneath in folders.items():
+        try:
+            for entry in os.scandir(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    total += folder_signature({entry.path: True}, noise) if beneath else 0
+                elif not entry.name.startswith(noise):
+                    status = entry.stat(follow_symlinks=False)
+                    total += status.st_mtime_ns + status.st_size + status.st_ino
+        except OSError:
+            total += 1
+    return total

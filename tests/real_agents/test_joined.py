@@ -1,0 +1,114 @@
+"""The real programs on a bus. The mock shows that text reaches the model, and not that a model would obey it."""
+
+import json
+import time
+
+import pytest
+
+from tests.real_agents.model import ANSWER
+from tests.real_agents.programs import Claude, Codex, Gemini
+from tests.support.basics import COMMAND
+from tests.support.terminal import Terminal
+
+SCREENS = [pytest.param(Claude, {}, id="claude"), pytest.param(Codex, {"daemon": True}, id="codex")]
+
+
+def joined(make, program, **options):
+    agent = make(program, **options)
+    agent.bus = str(agent.folder / "bus.git")
+    agent.leat("init", agent.bus)
+    agent.leat("join", "bob", "--bus", agent.bus, "--agent", program.__name__.lower(), "--allow-messages")
+    return agent
+
+
+def rows(agent, *command):
+    return [json.loads(line) for line in agent.leat(*command, "--json").stdout.splitlines()]
+
+
+def status(agent):
+    return next(row["status"] for row in rows(agent, "who") if row["name"] == "bob")
+
+
+def waiting_for(agent, name):
+    """A tool call that lasts until the file is there."""
+    return agent.shell(f"touch began; until [ -e {name} ]; do sleep 0.1; done")
+
+
+def free(program):
+    return {Claude: ["--allowedTools", "Bash"], Codex: [], Gemini: ["--yolo"]}[program]
+
+
+@pytest.mark.parametrize("program", [Claude, Codex, Gemini])
+def test_a_headless_run_gets_its_brief_and_mail_and_writes_as_itself(make, model, program):
+    agent = joined(make, program)
+    agent.leat("send", "--to", "bob", "left before the run")
+    steps = [
+        agent.shell("leat-tui send --to lead from-the-shell"),
+        agent.mcp("leat-tui", "send", {"to": "lead", "text": "by MCP"}),
+    ]
+    agent.headless(model.script(*steps), *["--yolo"] * (program is Gemini))
+    assert "You are bob" in model.requests[0].text and model.heard("left before the run") == model.requests[:1]
+    assert [row["text"] for row in rows(agent, "log", "--from", "bob", "--to", "lead")] == ["from-the-shell", "by MCP"]
+    agent.until(lambda: rows(agent, "log", "--from", "operator")[0]["received"] and status(agent) == "gone")
+
+    agent.leat("leave")
+    agent.leat("send", "--to", "bob", "after leaving")
+    agent.headless("hello")
+    assert not model.heard("after leaving") and agent.run("git", "status", "--porcelain", "--ignored").stdout == ""
+
+
+@pytest.mark.parametrize(("program", "options"), SCREENS)
+def test_mail_in_mid_turn_waking_and_a_hold(make, model, program, options):
+    agent = joined(make, program, **options).start(*free(program))
+    agent.type(model.script(waiting_for(agent, "go")))
+    agent.until((agent.project / "began").exists)
+    agent.leat("send", "--to", "bob", "in mid-turn")
+    agent.write("go", "")
+    assert "tool" in dict(agent.until(lambda: model.heard("in mid-turn"))[0].new)
+
+    for n in range(3):
+        agent.until(lambda: status(agent) == "idle")
+        time.sleep(2)  # Only so that the figure below is for an agent that has really settled.
+        agent.leat("send", "--to", "bob", f"wake {n}")
+        sent = time.time()
+        heard = agent.until(lambda n=n: model.heard(f"wake {n}"))
+        print(f"{program.__name__} heard it {heard[0].at - sent:.2f} s after `send` ended")
+
+    agent.until(lambda: status(agent) == "idle")
+    agent.leat("hold", "bob")
+    before = len(model.requests)
+    agent.type(model.script(agent.shell("touch ran")))
+    agent.until(lambda: len(model.requests) > before and status(agent) == "held")
+    assert not (agent.project / "ran").exists()
+    agent.leat("release", "bob")
+    agent.until((agent.project / "ran").exists)
+    assert [len(model.heard(text)) for text in ("in mid-turn", "wake 0", "wake 1", "wake 2")] == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("program", "options"), SCREENS)
+def test_a_question_is_answered_from_our_screen(make, model, program, options):
+    agent = joined(make, program, **options).start()
+    agent.type(
+        model.script(agent.mcp("leat-tui", "ask", {"text": "Which database?", "choices": ["sqlite", "postgres"]}))
+    )
+    agent.until(lambda: status(agent) == "waiting for an answer")
+    with Terminal([*COMMAND, agent.bus], env=agent.env) as screen:
+        screen.wait_for("Which database?")
+        screen.send("I")
+        screen.wait_for(lambda text: "▶ Inbox" in text and "postgres" in text)
+        screen.send("2")
+        assert agent.until(lambda: model.heard('"text":"postgres"') or model.heard('postgres\\"'))
+    agent.until(ANSWER)
+
+
+def test_claude_is_still_woken_after_a_cd_and_a_clear(make, model):
+    agent = joined(make, Claude).start(*free(Claude))
+    agent.write("sub/file", "")
+    agent.type(model.script(agent.shell("cd sub")))
+    agent.until(ANSWER)
+    agent.leat("send", "--to", "bob", "after the cd")
+    agent.until(lambda: model.heard("after the cd") and status(agent) == "idle")
+    agent.type("/clear")
+    agent.until(lambda: ANSWER not in agent.screen)
+    agent.leat("send", "--to", "bob", "after the clear")
+    assert "You are bob" in agent.until(lambda: model.heard("after the clear"))[0].text
