@@ -1,11 +1,13 @@
 """Every command and flag."""
 
+import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from leat_tui import __version__
 from leat_tui.errors import UsageError
+from leat_tui.model.when import PERIOD
 
 Argument = tuple[tuple[str, ...], dict[str, Any]]
 
@@ -19,14 +21,14 @@ def _switch(name: str, help: str, **options: Any) -> Argument:
 
 
 _AS = _arg("--as", dest="names", action="append", metavar="NAME", help="the name to act under; a,b for several")
-_COMMON = [
+COMMON = [
     _AS,
     _arg("--branch", default="", help="the git branch, if not the repository's own"),
     _switch("--global", "Agent Bus's global bus", dest="use_global"),
     _switch("--debug", "write more to the log, which `doctor` names"),
 ]
-_BUS = _arg("--bus", action="append", dest="buses", metavar="BUS", help="a path, URL, github:OWNER/REPO or saved name")
-_JSON = _switch("--json", "print one JSON object a line")
+BUS = _arg("--bus", action="append", dest="buses", metavar="BUS", help="a path, URL, github:OWNER/REPO or saved name")
+JSON = _switch("--json", "print one JSON object a line")
 _TO = _arg("--to", metavar="NAME", help="the recipient; a,b for several")
 _CHAN = _arg("--chan", metavar="CHAN", help="a channel")
 _TYPE = _arg("--type", help="only records of this type")
@@ -38,6 +40,7 @@ _BOUNDS = [
     _arg("--limit", type=int, metavar="N", help="only the oldest N; the rest stay new"),
     _arg("--since", metavar="TIME", help="only from this time on; older mail stays new"),
 ]
+_ARCHIVED = _switch("--archived", "also the records that a compaction has trimmed")
 _DRY_RUN = _switch("--dry-run", "say what would change, and change nothing")
 _AGENTS = _arg("agents", nargs="+", metavar="NAME", help="the agents")
 _PROGRAMS = ["claude", "codex", "gemini"]
@@ -106,11 +109,13 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         _arg("--tag", help="only records with this tag"),
         _arg("--since", metavar="TIME", help="only from this time on: 2h, yesterday, a date"),
         _arg("--limit", type=int, metavar="N", help="only the newest N"),
+        _ARCHIVED,
         _switch("--skipped", "print the damaged, forged and repeated lines instead"),
     ]),
     "collect": ("browse.collect", "Print the latest record for each author and key", [_TYPE, _CHAN]),
     "search": ("browse.search", "Print the records that match", [
         _arg("query", nargs="+", metavar="QUERY", help='terms, "phrases" and filters such as from:lead'),
+        _ARCHIVED,
     ]),
     "export": ("browse.export", "Write a conversation, thread or search as Markdown or JSONL", [
         _arg("query", nargs="*", metavar="QUERY", help="a search; everything by default"),
@@ -148,13 +153,19 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         _arg("title", nargs="?", metavar="NAME", help="what to call the bus"),
         _arg("where", nargs="?", metavar="BUS", help="the bus to add"),
     ]),
+    "stats": ("housekeeping.stats", "Print lanes' sizes and growth, and local disk use", []),
+    "compact": ("housekeeping.compact", "Trim the old records of my own lanes", [
+        _arg("--before", required=True, metavar="TIME", help="trim what is older than this"),
+        _DRY_RUN,
+        _switch("--force", "trim even if another program's cursor would skip or repeat a message"),
+    ]),
     "move": ("move.move", "Go on in a new issue, before GitHub closes a full one to comments", []),
     "completion": ("completion.completion", "Print a shell's completion script", [
         _arg("shell", choices=["bash", "zsh", "fish"], help="the shell"),
     ]),
     "doctor": ("manage.doctor", "Check access, login, branch, name and stores", []),
 }  # fmt: skip
-_ALIASES = {"post": "send"}
+ALIASES = {"post": "send"}
 _TAKES_A_VALUE = ("--bus", "--as", "--branch")
 
 
@@ -164,12 +175,12 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
 
-def _add(add_argument: Callable[..., object], arguments: list[Argument]) -> None:
+def add_arguments(add_argument: Callable[..., object], arguments: list[Argument]) -> None:
     for names, options in arguments:
         add_argument(*names, **options)
 
 
-def _screen_parser() -> _Parser:
+def screen_parser() -> _Parser:
     listing = "\n".join(f"  {name:<12} {summary}" for name, (_, summary, _) in COMMANDS.items())
     parser = _Parser(
         "leat-tui",
@@ -183,7 +194,7 @@ def _screen_parser() -> _Parser:
     parser.add_argument("places", nargs="*", metavar="BUS", help="buses to open; the last ones by default")
     parser.add_argument("--at", metavar="ID", help="open at this record")
     parser.add_argument("--version", action="version", version=f"leat-tui {__version__}")
-    _add(parser.add_argument, [_BUS, *_COMMON])
+    add_arguments(parser.add_argument, [BUS, *COMMON])
     parser.set_defaults(handler="screen.open_buses")
     return parser
 
@@ -198,17 +209,25 @@ def parse(argv: list[str]) -> Namespace:
         ),
         None,
     )
-    name = "" if first is None else _ALIASES.get(argv[first], argv[first])
+    name = "" if first is None else ALIASES.get(argv[first], argv[first])
     if first is None or name not in COMMANDS:
-        return _screen_parser().parse_intermixed_args(argv)
+        return screen_parser().parse_intermixed_args(argv)
     handler, summary, arguments = COMMANDS[name]
     parser = _Parser(f"leat-tui {name}", description=summary + ".", allow_abbrev=False)
-    _add(parser.add_argument, [*arguments, _BUS, *_COMMON, _JSON])
+    add_arguments(parser.add_argument, [*arguments, BUS, *COMMON, JSON])
     parser.set_defaults(handler=handler, command=name)
-    words = argv[:first] + argv[first + 1 :]
+    words = _with_periods_joined(argv[:first] + argv[first + 1 :])
     if name in ("send", "ask", "search", "export"):
         return _parse_with_free_text(parser, words, ("-h", "-o") if name == "export" else ("-h",))
     return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+
+
+def _with_periods_joined(words: list[str]) -> list[str]:
+    """`--since last week` needs no quotes."""
+    for at, word in enumerate(words[: words.index("--") if "--" in words else None]):
+        if word in ("--since", "--before") and re.fullmatch(PERIOD, period := " ".join(words[at + 1 : at + 3]).lower()):
+            return [*words[: at + 1], period, *words[at + 3 :]]
+    return words
 
 
 def _parse_with_free_text(parser: _Parser, words: list[str], flags: tuple[str, ...]) -> Namespace:

@@ -57,7 +57,7 @@ class _Line:
         self.given: dict[str, list[str]] = {}
         # The flag whose value comes next.
         self.awaiting: Action | None = None
-        self._use(arguments._screen_parser())
+        self._use(arguments.screen_parser())
         for word in words:
             self._read(word)
 
@@ -77,10 +77,10 @@ class _Line:
                 self.given.setdefault(action.dest, []).append(value)
             else:
                 self.awaiting = action
-        elif not (self.command or self.positionals) and arguments._ALIASES.get(word, word) in arguments.COMMANDS:
-            self.command = arguments._ALIASES.get(word, word)
+        elif not (self.command or self.positionals) and arguments.ALIASES.get(word, word) in arguments.COMMANDS:
+            self.command = arguments.ALIASES.get(word, word)
             parser, own = ArgumentParser(), arguments.COMMANDS[self.command][2]
-            arguments._add(parser.add_argument, [*own, arguments._BUS, *arguments._COMMON, arguments._JSON])
+            arguments.add_arguments(parser.add_argument, [*own, arguments.BUS, *arguments.COMMON, arguments.JSON])
             self._use(parser)
         else:
             self.positionals.append(word)
