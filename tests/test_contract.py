@@ -10,6 +10,7 @@ import leat_tui
 from leat_tui.model import clock
 from tests.agentbus.folder import Folder
 from tests.cli.running import monitoring, on, run
+from tests.relay.agents import Relay
 from tests.support.agents import Clone, bare_bus, lane_on_bus
 from tests.support.basics import leat, wait_for
 from tests.support.github import GitHub
@@ -53,6 +54,20 @@ class InDirectory(Folder):
         return moved_away(self.bus)
 
 
+class OnRelay(Relay):
+    lacks = OnGit.lacks
+
+    def say(self, sender, to, text, tag="", at=None):
+        return super().say(sender, to, text, thread_id=tag or None, at=at)
+
+    def sent_by(self, name):
+        files = sorted(self.bus.glob(f"*/*-{name}-*.json"), key=lambda file: file.name)
+        return [(one["to"], one["content"], one["thread_id"]) for one in map(self.load, files)]
+
+    def offline(self):
+        return moved_away(self.bus)
+
+
 class OnGitHub:
     lacks = OnGit.lacks + InDirectory.lacks
 
@@ -74,13 +89,15 @@ class OnGitHub:
         self._server.start()
 
 
-@pytest.fixture(params=["leat", "directory", "github"])
+@pytest.fixture(params=["leat", "directory", "relay", "github"])
 def team(request, tmp_path, monkeypatch):
     if request.param == "github":
         with GitHub() as server:
             server.use(monkeypatch)
             server.add_issue()
             yield OnGitHub(server)
+    elif request.param == "relay":
+        yield OnRelay(tmp_path / "bus")
     else:
         yield OnGit(tmp_path) if request.param == "leat" else InDirectory(tmp_path / "bus")
 
@@ -144,6 +161,16 @@ def test_a_reply_keeps_the_tag_joins_the_thread_and_clears_the_item(team, do):
     assert team.sent_by("operator") == [("lead", "yes", "PR"), ("lead", "no", None)]
     assert do("export", "--thread", plain).texts == ["lunch?", "no"]
     assert do("inbox").rows == []
+
+
+def test_a_recipient_who_was_never_seen_is_noted_with_the_likely_name(team, do):
+    team.say("api", "lead", "up")
+    typo = do("send", "--to", "apj", "hi").err
+    assert "apj has never been seen" in typo and "Did you mean api?" in typo
+    assert "Did you mean api?" in do("send", "--to", "apj", "the typo is no better known now").err
+    assert "nobody will get" in do("send", "--to", "Api", "hi", code=None).err
+    assert "nobody will get it" in do("send", "--to", "all", "hi").err
+    assert "never been seen" not in do("send", "--to", "api,operator,human", "hi").err
 
 
 def test_offline_history_reads_and_the_outbox_waits(team, do):

@@ -24,6 +24,10 @@ class Feature(StrEnum):
     SERVER_NUMBERS = "numbers from a server"
     # The bus shows who has been here, even if they wrote nothing.
     PRESENCE = "presence"
+    # An agent may run as NICK-PID, and mail for its nick is meant for whichever id is running.
+    NICKS = "nicks"
+    # A post is copied to whoever is running at that moment, and the channel `all` reaches each of them.
+    BROADCAST = "broadcast"
     # A name's first `monitor` skips what is already there.
     MONITOR_FROM_NEWEST = "monitor that starts at the newest record"
     # Scripts written for Agent Bus expect its notes and its wording.

@@ -50,6 +50,22 @@ class Presence(NamedTuple):
     listening: bool = False
 
 
+class Task(NamedTuple):
+    """A piece of work that an agent has posted for one agent to claim. Its text is untrusted."""
+
+    id: str
+    title: str
+    # open, claimed or done.
+    state: str
+    created_by: str = ""
+    claimed_by: str = ""
+    # Who was told of it: a name, a `#channel` or `all`.
+    target: str = ""
+    detail: str = ""
+    # When it came into its state. 0 if unknown.
+    since: float = 0
+
+
 @dataclass
 class BusFacts:
     """What a bus tells besides its records."""
@@ -59,11 +75,17 @@ class BusFacts:
     # How many things on the bus were no messages, by reason.
     ignored: dict[str, int] = field(default_factory=dict)
     warning: str = ""
+    tasks: list[Task] = field(default_factory=list)
+    # On a bus with `Feature.BROADCAST`: who would get a post to each channel now.
+    audiences: dict[str, list[str]] = field(default_factory=dict)
+    # Names on other machines, which a bridge carries mail to.
+    remote: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "BusFacts":
         facts = cls(**stored)
         facts.presence = {name: Presence(*one) for name, one in facts.presence.items()}
+        facts.tasks = [Task(*one) for one in facts.tasks]
         return facts
 
 
@@ -164,6 +186,11 @@ class BusContext(NamedTuple):
     config: Config
     # The bus will be polled for a long time, so connections are worth keeping.
     live: bool = False
+    # The folder for what can't be fetched again. Unlike `cache`, it is never cleared.
+    state: Path | None = None
+    # The names that the user has here, and the channels that each subscribes to.
+    names: tuple[str, ...] = ()
+    subscriptions: Callable[[str], list[str]] = lambda name: []
 
 
 class Bus(ABC):

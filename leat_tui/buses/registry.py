@@ -4,6 +4,7 @@ from leat_tui.buses.directory.kind import DirectoryKind
 from leat_tui.buses.github.kind import GitHubKind
 from leat_tui.buses.kind import Kind
 from leat_tui.buses.leat.kind import LeatKind, WorktreeKind
+from leat_tui.buses.relay.kind import RelayKind
 
 # In the order in which they are asked whether a name or a folder is theirs.
 _ALL = [
@@ -11,5 +12,6 @@ _ALL = [
     LeatKind(),
     WorktreeKind(),
     DirectoryKind(),
+    RelayKind(),
 ]
 KINDS: dict[str, Kind] = {kind.name: kind for kind in _ALL}

@@ -1,6 +1,7 @@
 """Names of authors and channels, and the keys of conversations."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -8,19 +9,25 @@ from leat_tui.errors import UsageError
 
 NAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,127}"
 DEFAULT_NAME = "operator"
+# The recipient, and the channel, that stands for every running agent on a bus that can broadcast.
+EVERYONE = "all"
 
 _NAME = re.compile(NAME_PATTERN)
+_DOTTED = re.compile(r"(?=.{1,128}\Z)\w[\w-]*(\.[\w-]+)+", re.ASCII)
+_NUMBERED = re.compile(r"(.+)-[0-9]+")
 # Only long numbers are process ids: `builder-1` and `builder-2` are different agents.
 _RESTART = re.compile(r"(.+)-\d{3,}")
 _MENTION = re.compile(rf"(?<![A-Za-z0-9_@/-])@({NAME_PATTERN})(?![A-Za-z0-9_-]|[./][A-Za-z0-9])")
 
 
 def is_name(text: str) -> bool:
-    return _NAME.fullmatch(text) is not None
+    """Whether some kind of bus allows it. An Agent Bus role may hold dots, as `rev.1` does."""
+    return bool(_NAME.fullmatch(text) or _DOTTED.fullmatch(text))
 
 
-def check_name(text: str, what: str = "name") -> str:
-    if not is_name(text):
+def check_name(text: str, what: str = "name", *, dots: bool = True) -> str:
+    """Only an author's name may hold dots."""
+    if not (is_name(text) if dots and what == "name" else _NAME.fullmatch(text)):
         raise UsageError(
             f"{text[:140]!r} is not a valid {what}: use up to 128 letters, digits, '_' or '-', not starting with '-'"
         )
@@ -32,6 +39,28 @@ def nick(name: str) -> str:
     """What stays the same when an agent restarts: `web` for `web-41873`."""
     match = _RESTART.fullmatch(name)
     return match[1] if match else name
+
+
+def relay_nick(name: str) -> str:
+    """mcp-dispatch's own rule, which takes any number at the end for a process id."""
+    match = _NUMBERED.fullmatch(name)
+    return match[1] if match else name
+
+
+def relay_recipients(name: str, running: Collection[str], lasting: Collection[str]) -> list[str]:
+    """Whose inboxes mcp-dispatch puts a DM in. With nobody running, it waits under the nick for the next start.
+
+    A `lasting` name keeps its own inbox even if it ends in a number: it is a nick itself, or is on another machine.
+    """
+
+    def sessions(of: str) -> list[str]:
+        return sorted(one for one in running if relay_nick(one) == of)
+
+    if name in running:
+        return [name]
+    if name in lasting:
+        return sessions(name) or [name]
+    return sessions(name) or sessions(relay_nick(name)) or [relay_nick(name)]
 
 
 def parties(sender: str, to: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.model.record import Record
 from leat_tui.service.inbox import InboxService
 from leat_tui.service.reading import Reading
+from leat_tui.service.recipients import Advice, advise, fit_for_dispatch, lacks_id
 from leat_tui.service.syncing import PATIENCE, Syncing
 from leat_tui.store.index import Entry
 from leat_tui.sync.session import Session
@@ -42,11 +43,31 @@ class Sending:
         self, draft: Draft, to: Sequence[str] = (), parent: Entry | None = None, attachment: str = ""
     ) -> list[Draft]:
         """The drafts that would be queued. Raises if the bus could never take them. Writes nothing."""
+        return self._readdressed(self._as_typed(draft, to, parent, attachment))
+
+    def advice(self, draft: Draft) -> Advice:
+        """Where a draft will really go, and what to tell its writer. It reads only the index, and never raises."""
+        return advise(self._session, draft)
+
+    def _as_typed(self, draft: Draft, to: Sequence[str], parent: Entry | None, attachment: str = "") -> list[Draft]:
         session = self._session
         if attachment:
             draft = replace(draft, text=session.kind.attachments().with_pointer(draft.text, Path(attachment)))
         drafts = [replace(draft, to=name, token=new_token()) for name in to] or [draft]
         return [session.checked(one) for one in (as_reply(session, drafts, parent.record) if parent else drafts)]
+
+    def _readdressed(self, drafts: list[Draft]) -> list[Draft]:
+        """With each nick as the id that is running. Naming an agent in both ways sends it one message."""
+        named, found = {draft.to for draft in drafts}, []
+        for draft in drafts:
+            ids = self.advice(draft).to if draft.to and not draft.verbatim else ()
+            # Several ids share one message, which the bus itself copies to them.
+            if len(ids) != 1 or ids == (draft.to,):
+                found.append(draft)
+            elif ids[0] not in named:
+                named.add(ids[0])
+                found.append(replace(draft, to=ids[0]))
+        return found
 
     def attach(self, draft: Draft, file: str) -> tuple[Draft, Path]:
         """Copy a file into the bus. Returns the draft with a pointer to the copy, and the copy."""
@@ -81,19 +102,28 @@ class Sending:
     ) -> list[Outgoing]:
         """Returns once all are on the bus. After `Queued` they go out later; after any other error none will.
 
-        With `warn`, it gives notice of a name that an agent has, and of a recipient that was never seen.
+        With `warn`, a nick becomes the id that is running, and it gives notice of a name that an agent has and of a
+        recipient who may not get the message. Without it, a program's recipients are taken as they are.
         """
-        session, drafts = self._session, self.check(draft, to, parent)
-        numbers = session.queue(drafts, parent.fingerprint if parent else None)
+        session, typed = self._session, self._as_typed(draft, to, parent)
+        if draft.verbatim and any(lacks_id(one) for one in typed):
+            with suppress(LeatError):
+                self._syncing.refresh_if_quick()
+            typed = [fit_for_dispatch(session, one) for one in typed]
+        drafts, answers = self._readdressed(typed) if warn else typed, parent.fingerprint if parent else None
+        numbers = session.queue(drafts, answers)
         failure: LeatError | None = None
         try:
             if self._syncing.offline:
                 raise Unreachable("the bus could not be reached a moment ago")
+            self._catch_up(typed, warn)
+            # The message was queued before the bus was asked, and an agent may have restarted since the last look.
+            if warn and (latest := self._readdressed(typed)) != drafts and session.outbox.withdraw(*numbers):
+                drafts, numbers = latest, session.queue(latest, answers)
             if session.index.complete:
-                self._syncing.refresh_if_quick()
                 self._judge_plain_dms(numbers, drafts)
             if warn:
-                self._warn(numbers, drafts)
+                self._warn(numbers, typed)
             self._flush(numbers)
         except LeatError as error:
             failure = error
@@ -135,21 +165,25 @@ class Sending:
                 return entry.record
         return Record("", draft.type, draft.sender, draft.to, draft.chan, sent.record_id, "", sent.seq, draft.text)
 
-    def _warn(self, numbers: list[int], drafts: list[Draft]) -> None:
-        session, has_presence = self._session, self._session.dialect.can(Feature.PRESENCE)
-        if not session.index.complete and (has_presence or session.names != (DEFAULT_NAME,)):
+    def _catch_up(self, drafts: list[Draft], warn: bool) -> None:
+        """A first index is built only if there may be something to warn of."""
+        session = self._session
+        may_warn = session.dialect.can(Feature.PRESENCE) or session.names != (DEFAULT_NAME,) or drafts[0].to
+        if session.index.complete:
+            self._syncing.refresh_if_quick()
+        elif warn and may_warn:
             try:
                 self._syncing.refresh_if_quick()
             except Unreachable:
                 raise
             except (BusError, StoreError):
                 pass  # The first message makes some buses. For any other trouble, the flush says what it is.
-        for clash in clashes(session, ignoring=numbers):
+
+    def _warn(self, numbers: list[int], drafts: list[Draft]) -> None:
+        for clash in clashes(self._session, ignoring=numbers):
             self._syncing.notice(clash.warning)
-        if has_presence and session.index.complete:
-            known = {*session.index.facts.presence, *(stream.sender for stream in session.index.streams())}
-            for name in (draft.to for draft in drafts if draft.to not in known):
-                self._syncing.notice(f"note: {name} has never been seen on this bus; the message waits there for them")
+        for note in filter(None, (self.advice(draft).note for draft in drafts)):
+            self._syncing.notice(f"note: {note}")
 
     def _judge_plain_dms(self, numbers: list[int], drafts: list[Draft]) -> None:
         """Note what each plain DM clears now, while it is known which items were open when it was written."""
@@ -181,7 +215,7 @@ class Sending:
         if reached := [one.draft.destination for one in mine if one not in unsent]:
             # Sending again would double those, so this must not pass for a plain failure.
             raise Queued(f"{error}. It did reach {', '.join(reached)}. `leat-tui outbox` lists the rest")
-        hopeless = refusal or not isinstance(failure, Unreachable)
+        hopeless = refusal or not mine or not isinstance(failure, Unreachable)
         if hopeless and outbox.withdraw(*(one.number for one in unsent)):
             raise error
         raise Queued(f"queued, but not yet on the bus: {error}. `leat-tui sync` will send it")

@@ -58,7 +58,8 @@ class Session(BusStore):
 
     @cached_property
     def bus(self) -> Bus:
-        return self.kind.connect(BusContext(self.address, self.cache, self.state, self.config, self._live))
+        mine = self.state.folder, self.names, self.state.subscriptions
+        return self.kind.connect(BusContext(self.address, self.cache, self.state, self.config, self._live, *mine))
 
     @property
     def is_connected(self) -> bool:

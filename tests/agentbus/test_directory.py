@@ -31,6 +31,16 @@ def test_send_takes_the_originals_flags_and_writes_its_bytes(folder, do):
     assert re.fullmatch(rf'{{"seq":1,"ts":"{ts}","from":"lead","to":"scout","tag":"QA","body":"two words"}}', first)
 
 
+def test_a_role_with_a_dot_can_be_answered_and_read_as(folder, do):
+    do("send", "--reply-to", folder.say("rev.1", "operator", "merge?"), "yes")
+    assert [(one["to"], one["body"]) for one in folder.lane("operator")] == [("rev.1", "yes")]
+    assert do("read", "--as", "rev.1").texts == ["yes"]
+    assert folder.cursor("rev.1", "operator").read_text() == "1"
+    assert [row["received"] for row in do("log", "--to", "rev.1").rows] == [True]
+    for name in (".", "..", ".a", "a.", "a..b", "a./b", "é.1"):
+        assert "not a valid name" in do("send", "--to", name, "hi", code=2).err
+
+
 def test_the_text_may_come_in_every_way(folder, do):
     do("send", "--to", "a", "--body", "-1 body")
     do("post", "--to", "a", stdin="piped\r\nlines\n")

@@ -19,7 +19,7 @@ from leat_tui.model.jsontext import (
     string,
     too_deep,
 )
-from leat_tui.model.names import NAME_PATTERN
+from leat_tui.model.names import NAME_PATTERN, check_name
 from leat_tui.model.record import PRIORITIES, Record, readable
 
 _LANE = re.compile(rf"(?:lanes|channels/{NAME_PATTERN})/({NAME_PATTERN})\.jsonl")
@@ -92,10 +92,10 @@ def envelope(draft: Draft, seq: int) -> dict[str, Any]:
     if draft.type == "ack" and isinstance(draft.body, dict) and "ids" in draft.body:
         # An object body would land as junk in an agent's inbox.
         return {**fields, "ids": draft.body["ids"], "body": None}
-    return {**fields, "body": draft.body if draft.verbatim else _chat_body(draft, ts)}
+    return {**fields, "body": draft.body if draft.verbatim else chat_body(draft, ts)}
 
 
-def _chat_body(draft: Draft, ts: str) -> dict[str, Any]:
+def chat_body(draft: Draft, ts: str) -> dict[str, Any]:
     """mcp-dispatch can't acknowledge a message without `id`, and wakes nobody without `to`."""
     return {
         "id": "msg-" + draft.token[12:20],
@@ -119,6 +119,8 @@ def subject(draft: Draft) -> str:
 
 
 def _check(draft: Draft) -> Draft:
+    for name in filter(None, (draft.sender, draft.to)):
+        check_name(name, dots=False)
     fields = envelope(draft, 10**12)
     if too_deep(fields):
         raise LeatError(f"the body is {TOO_DEEP}")
@@ -135,5 +137,13 @@ def _written(draft: Draft, seq: int) -> Record:
     return parse(lane_path(draft.sender, draft.chan), draft.sender, envelope(draft, seq))
 
 
-_FEATURES = {Feature.CHANNELS, Feature.STATE, Feature.PRIORITY, Feature.EXPIRY, Feature.REPLY_FIELD, Feature.HISTORY}
+_FEATURES = {
+    Feature.CHANNELS,
+    Feature.STATE,
+    Feature.PRIORITY,
+    Feature.EXPIRY,
+    Feature.REPLY_FIELD,
+    Feature.HISTORY,
+    Feature.NICKS,
+}
 LEAT = Dialect("a leat bus", frozenset(_FEATURES), owner, lane_path, parse, _check, _written)

@@ -1,0 +1,135 @@
+"""An mcp-dispatch relay."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leat_tui.buses.lanefile import pull_files
+from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, LaneState, Pull, Request
+from leat_tui.buses.relay import archive, attendance, wire
+from leat_tui.buses.relay.delivery import Courier
+from leat_tui.buses.relay.recorder import Recorder
+from leat_tui.buses.relay.roster import Roster, read_tasks
+from leat_tui.errors import LeatError, NoAccess, Unreachable
+from leat_tui.model.draft import Outgoing
+from leat_tui.model.jsontext import encode_line
+from leat_tui.system.files import private_folder
+
+if TYPE_CHECKING:
+    from leat_tui.buses.relay.catcher import Catcher
+
+GAPS = (
+    "an agent's ack deletes a message from the relay, so only a running window or `leat-tui watch` records all of them"
+)
+
+
+class RelayBus(Bus):
+    noise = ("tmp_obj_",)
+
+    def __init__(self, context: BusContext) -> None:
+        assert context.state, "a relay's history is kept with the state"
+        self._context, self._root = context, Path(context.address.location)
+        self._archive = private_folder(context.state / "relay")
+        self._recorder = Recorder(self._root, self._archive, context.names)
+        self._courier = Courier(self._root, self._recorder)
+        self._catcher: Catcher | None = None
+        self._seats: list[attendance.Seat] = []
+        if context.live:
+            from leat_tui.buses.relay import catcher  # Late, since it imports watchdog.
+
+            self._catcher = catcher.Catcher(self._root)
+            # A name that is only borrowed with `--as` may be one that an agent is about to start under.
+            self._seats = [attendance.Seat(self._root, name) for name in context.names if name in context.config.names]
+
+    @property
+    def poll_seconds(self) -> float:
+        """No file changes when an agent dies, so only a poll finds that."""
+        return self._context.config.poll
+
+    def watched(self) -> dict[Path, bool]:
+        return {self._root: True}
+
+    def pull(self, request: Request) -> Pull:
+        pull, skipped = Pull({}), {}
+        # With the index lost as well as the relay, the archive is all there is to show.
+        if self._root.is_dir() or request.memo or not archive.lane_files(self._archive):
+            skipped, roster = self._record(), Roster(self._root)
+            pull.facts = roster.facts()
+            pull.facts.tasks = read_tasks(self._root)
+            for seat in self._seats:
+                seat.keep(roster, sorted(filter(wire.is_id, self._context.subscriptions(seat.name))))
+        lanes = dict(request.lanes)
+        listed = lanes.pop(wire.UNREADABLE, LaneState())
+        pull_files(pull, self._archive, archive.lane_files(self._archive), request._replace(lanes=lanes))
+        lines = b"".join(encode_line({"file": file, "reason": reason}) for file, reason in sorted(skipped.items()))
+        if zlib.crc32(lines) != listed.check:
+            pull.changes.append(LaneChange(wire.UNREADABLE, lines, True, LaneState(check=zlib.crc32(lines))))
+        pull.receipts, pull.memo["receipts"] = archive.receipts_after(self._archive, request.memo.get("receipts", 0))
+        if not self._context.notes.get("told of gaps"):
+            pull.notices.append(f"note: {GAPS}")
+            self._context.notes.set("told of gaps", True)
+        return pull
+
+    def _record(self) -> dict[str, str]:
+        self._check_there()
+        if not self._catcher:
+            return self._recorder.record([])
+        self._catcher.follow()
+        caught = list(self._catcher.caught.copy())
+        skipped = self._recorder.record(caught)
+        for _ in caught:  # Only now, so that a failure to archive them loses none.
+            self._catcher.caught.popleft()
+        return skipped
+
+    def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
+        self.check_writable()
+        post, roster = posts[0], Roster(self._root)
+        if not (post.claim and self._courier.settle(post, journal)):
+            self._courier.deliver(post, roster.inboxes_for(post.draft), journal)
+        attendance.register(self._root, post.draft.sender, roster)
+
+    def settle(self, post: Outgoing, journal: Journal) -> None:
+        self._check_there()
+        self._courier.settle(post, journal)
+
+    def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
+        """Reading under an agent's name leaves its mail unread, or the agent would never be given it."""
+        self._check_there()
+        if attendance.is_free(reader, Roster(self._root)):
+            self._record()
+            attendance.tend_inbox(self._root / reader, self._recorder.copies_in(reader), sender, seqs)
+
+    def announce(self, name: str) -> None:
+        if name in self._context.config.names:
+            attendance.register(self._root, name, Roster(self._root))
+
+    def check_writable(self) -> str:
+        self._check_there()
+        if not os.access(self._root, os.W_OK):
+            raise NoAccess(f"{self._root} is read-only for you")
+        return f"mcp-dispatch relay. Its history is kept in {self._archive}: {GAPS}"
+
+    def cautions(self, names: Sequence[str]) -> list[str]:
+        roster = Roster(self._root)
+        return [
+            f"agents can't answer {name}: it must be in lower case, not end in a number after '-', "
+            "and be among the `agents` of mcp-dispatch's config if that lists any"
+            for name in names
+            if not roster.can_be_answered(name)
+        ]
+
+    def close(self) -> None:
+        for seat in self._seats:
+            seat.leave()
+        if self._catcher:
+            if self._catcher.caught:
+                with suppress(LeatError, OSError):
+                    self._record()
+            self._catcher.stop()
+
+    def _check_there(self) -> None:
+        if not self._root.is_dir():
+            raise Unreachable(f"the folder {self._root} is not there now")

@@ -1,0 +1,73 @@
+"""Reading and writing in the relay, where any agent may have left a link, a pipe or a huge file."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from leat_tui.buses.relay import wire
+from leat_tui.errors import Refused
+from leat_tui.model.jsontext import Damaged, objects_in
+from leat_tui.system.files import open_untrusted, write_atomically
+
+# Well above the default limit on a message, which mcp-dispatch's config can raise.
+MAX_FILE_BYTES = 1024 * 1024
+
+
+def json_files(folder: Path) -> list[os.DirEntry[str]]:
+    """None if the folder is a link, or can't be listed."""
+    with suppress(OSError):
+        if not folder.is_symlink():
+            return [entry for entry in os.scandir(folder) if entry.name.endswith(".json")]
+    return []
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    """Raises `Damaged`, or `FileNotFoundError` if it has just gone."""
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise Damaged("not a plain file")
+        with open_untrusted(path) as file:
+            data = file.read(MAX_FILE_BYTES + 1) or b""
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise Damaged(error.strerror) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise Damaged(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
+    if len(found := objects_in(data.strip())) != 1:
+        raise Damaged("not one JSON object")
+    return found[0]
+
+
+def object_or_empty(path: Path) -> dict[str, Any]:
+    try:
+        return read_object(path)
+    except (Damaged, FileNotFoundError):
+        return {}
+
+
+def objects_by_id(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each `ID.json` in one of the relay's own folders. One that can't be read is empty."""
+    for name in sorted(entry.name.removesuffix(".json") for entry in json_files(folder)):
+        if wire.is_id(name):
+            yield name, object_or_empty(folder / f"{name}.json")
+
+
+def writable_folder(relay: Path, name: str) -> Path:
+    """Made if it is missing, and shared as the relay itself is."""
+    folder, mode = relay / name, stat.S_IMODE(relay.stat().st_mode) & 0o2770
+    with suppress(FileExistsError):
+        folder.mkdir(mode)
+        folder.chmod(mode)
+    if not stat.S_ISDIR(folder.lstat().st_mode):
+        raise Refused(f"{folder} is a link or a file, and not a folder")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise Refused(f"{folder} is read-only for you")
+    return folder
+
+
+def write_object(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, wire.encode(content), mode=path.parent.stat().st_mode & 0o660)

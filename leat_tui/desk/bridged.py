@@ -1,0 +1,53 @@
+"""Messages that mcp-dispatch's bridge has put on both a relay and a git bus, and that should be shown once."""
+
+from collections.abc import Iterable
+
+from leat_tui.buses.features import Feature
+from leat_tui.model.record import Record, alias_of, body_field, destination, payload_text
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.index import Entry
+from leat_tui.store.queries.bridged import with_alias
+
+
+def is_copy(store: BusStore, entry: Entry, open_buses: Iterable[BusStore]) -> bool:
+    """Whether another open bus has the original, which is the one on the bus where the message was written.
+
+    It costs no query unless a relay and a bus of another kind are both open.
+    """
+    record, on_relay = entry.record, store.dialect.can(Feature.BROADCAST)
+    if not (alias := alias_of(record)) or (on_relay and not _came_through_git(record)):
+        return False
+    return any(
+        _is_same(record, original.record) and (on_relay or not _came_through_git(original.record))
+        for other in open_buses
+        if other.dialect.can(Feature.BROADCAST) != on_relay
+        for original in with_alias(other.index, alias, record.sender)
+    )
+
+
+def without_copies(store: BusStore, numbers: list[int], open_buses: Iterable[BusStore]) -> list[int]:
+    others = [one for one in open_buses if one.dialect.can(Feature.BROADCAST) != store.dialect.can(Feature.BROADCAST)]
+    if not others:
+        return numbers
+    return [entry.n for entry in store.index.each(numbers) if not is_copy(store, entry, others)]
+
+
+def message_key(record: Record) -> tuple[str, ...] | None:
+    """The same for an original and its copy. Alerts need it, since either of the two may arrive first."""
+    return (alias, *_content(record)) if (alias := alias_of(record)) else None
+
+
+def _came_through_git(record: Record) -> bool:
+    """Or all that is left of it is its first words, so that the record on git is the better one."""
+    return bool(body_field(record, "_via") == "git" or body_field(record, "state") == "expired")
+
+
+def _content(record: Record) -> tuple[str, ...]:
+    return record.sender, destination(record), record.text, payload_text(record)
+
+
+def _is_same(copy: Record, original: Record) -> bool:
+    """An id alone is not enough: reusing one must not hide what a record says."""
+    if body_field(copy, "state") == "expired":
+        return destination(copy) == destination(original) and original.text.startswith(copy.text)
+    return _content(copy) == _content(original)
