@@ -122,9 +122,11 @@ class Sending:
                 drafts, numbers = latest, session.queue(latest, answers)
             if session.index.complete:
                 self._judge_plain_dms(numbers, drafts)
-            if warn:
-                self._warn(numbers, typed)
+            for clash in clashes(session, ignoring=numbers) if warn else ():
+                self._syncing.notice(clash.warning)
             self._flush(numbers)
+            if warn:
+                self._note_recipients(typed)
         except LeatError as error:
             failure = error
         except KeyboardInterrupt:
@@ -166,12 +168,12 @@ class Sending:
         return Record("", draft.type, draft.sender, draft.to, draft.chan, sent.record_id, "", sent.seq, draft.text)
 
     def _catch_up(self, drafts: list[Draft], warn: bool) -> None:
-        """A first index is built only if there may be something to warn of."""
-        session = self._session
-        may_warn = session.dialect.can(Feature.PRESENCE) or session.names != (DEFAULT_NAME,) or drafts[0].to
+        """A first index is built beforehand only if it may change who gets the message, or show a clash of names."""
+        session, can = self._session, self._session.dialect.can
+        matters = can(Feature.PRESENCE) or session.names != (DEFAULT_NAME,) or (can(Feature.NICKS) and drafts[0].to)
         if session.index.complete:
             self._syncing.refresh_if_quick()
-        elif warn and may_warn:
+        elif warn and matters:
             try:
                 self._syncing.refresh_if_quick()
             except Unreachable:
@@ -179,9 +181,10 @@ class Sending:
             except (BusError, StoreError):
                 pass  # The first message makes some buses. For any other trouble, the flush says what it is.
 
-    def _warn(self, numbers: list[int], drafts: list[Draft]) -> None:
-        for clash in clashes(self._session, ignoring=numbers):
-            self._syncing.notice(clash.warning)
+    def _note_recipients(self, drafts: list[Draft]) -> None:
+        """Once they are on the bus. A bus too large to index in a moment gets no note."""
+        if drafts[0].to and not self._session.index.complete and not self._session.dialect.can(Feature.NICKS):
+            self._syncing.refresh_if_quick()
         for note in filter(None, (self.advice(draft).note for draft in drafts)):
             self._syncing.notice(f"note: {note}")
 
