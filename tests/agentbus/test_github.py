@@ -249,3 +249,8 @@ def test_the_token_follows_no_pointer_to_another_server(github, do, header):
 def test_the_warning_that_anyone_can_forge(github, do, private, locked, warns):
     github.private, github.issues[1]["locked"] = private, locked
     assert ("anyone can forge" in do("read").err) == warns
+
+
+def test_a_redirect_to_no_url_is_an_outage(github, do):
+    github.fail("GET", "/comments", 301, headers={"Location": "http://["})
+    assert "not a URL" in do("log", code=1).err

@@ -89,7 +89,7 @@ class Api:
         reply = self._exchange(method, url, body, etag)
         for _ in range(_MOST_REDIRECTS):
             location = reply.get_redirect_location()
-            new = _IN_REPOSITORY.fullmatch(urljoin(url, location)) if location else None
+            new = _IN_REPOSITORY.fullmatch(_joined(url, location)) if location else None
             # An issue that was transferred has another number, and its comments may come again under other ids.
             if not (old and new and urlsplit(new[2]).path == urlsplit(old[2]).path):
                 break
@@ -104,7 +104,7 @@ class Api:
         if found is None and reply.status not in (204, 304):
             raise Unreachable(f"the reply from {self._server} was cut short or is not JSON")
         following = re.search(r'<([^>]+)>\s*;\s*rel="next"', reply.headers.get("Link", ""))
-        return Reply(found, reply.headers.get("ETag", etag), urljoin(url, following[1]) if following else "")
+        return Reply(found, reply.headers.get("ETag", etag), _joined(url, following[1]) if following else "")
 
     def _exchange(self, method: str, url: str, body: Any, etag: str) -> urllib3.BaseHTTPResponse:
         if urlsplit(url)[:2] != urlsplit(self._server)[:2]:
@@ -181,6 +181,13 @@ class Api:
     def close(self) -> None:
         if "_pool" in self.__dict__:
             self._pool.clear()
+
+
+def _joined(url: str, pointer: str) -> str:
+    try:
+        return urljoin(url, pointer)
+    except ValueError:
+        raise Unreachable("GitHub's reply points to something that is not a URL") from None
 
 
 def _message_in(found: Any) -> str:

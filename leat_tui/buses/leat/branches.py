@@ -1,7 +1,6 @@
 """Which branch of a repository is the bus."""
 
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from leat_tui.buses.leat.objects import Read, bus_files, could_become_bus, entries, is_bus, root_of
 from leat_tui.buses.leat.source import GitSource, Heads
@@ -58,17 +57,20 @@ def _first_branch(heads: Heads) -> str:
 def split_warning(source: GitSource, choice: Choice, notes: Notes) -> str:
     """Says which other branches have lanes, since nobody here hears the agents that write there."""
     tips, before = choice.heads.tips, notes.get("other branches", {})
-    seen: dict[str, list[Any]] = {}
-    for branch in _candidates(choice.heads, "", renamed=False):
-        if branch != choice.branch:
-            look = _Look(*before.get(branch, ()))
-            if look.tip != tips[branch] and not look.has_lanes and not 0 < look.good_until - clock.now() <= clock.HOUR:
-                with suppress(BusError):
-                    look = _look(source, branch, tips[branch])
-            seen[branch] = list(look)
+    looks = {name: _Look(*before.get(name, ())) for name in _candidates(choice.heads, "", renamed=False)}
+    looks.pop(choice.branch, None)
+    for branch, look in looks.items():
+        if look.tip != tips[branch] and not look.has_lanes and not 0 < look.good_until - clock.now() <= clock.HOUR:
+            try:
+                looks[branch] = _look(source, branch, tips[branch])
+            except BusError:
+                # The bus itself has been fetched, and must not wait on another branch at each poll.
+                looks[branch] = look._replace(good_until=clock.now() + clock.HOUR)
+                break
+    seen = {branch: list(look) for branch, look in looks.items()}
     if seen != before:
         notes.set("other branches", seen)
-    if not (others := [branch for branch, look in seen.items() if _Look(*look).has_lanes]):
+    if not (others := [branch for branch, look in looks.items() if look.has_lanes]):
         return ""
     return (
         f"there are lanes on {', '.join(others)} too, and agents there don't hear {choice.branch}. "
