@@ -4,43 +4,106 @@ import shutil
 import sys
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
 from leat_tui.buses.features import Feature
-from leat_tui.cli.opening import exit_code, print_records, refreshed, service_for
+from leat_tui.cli.opening import exit_code, refreshed, service_for
 from leat_tui.cli.output import note, say, say_json, say_table
 from leat_tui.desk import board
 from leat_tui.desk import digest as digests
+from leat_tui.desk.inbox import InboxItem, fold_by_sender, verdict_json
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
-from leat_tui.model.when import parse_when
-from leat_tui.render.plain import sparkline
+from leat_tui.model.when import parse_length, parse_when
+from leat_tui.render.plain import as_text, sparkline
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.service.bus import BusService
+from leat_tui.store.index import Entry
 
 _ONE_SCREEN = 22
+# In place of an id: every item that needs nobody.
+_REST = "rest"
+# In a message longer than this, the sentence that asks is pointed out.
+_LONG = 160
+# Room for two names and the sentence that asks.
+_WHOLE = 1200
 
 
 def inbox(options: Namespace) -> int:
     if options.action and not options.ids:
-        raise UsageError(f"say which: `leat-tui inbox {options.action} ID`")
+        rest = f", or `leat-tui inbox done {_REST}` for all that needs nobody" * (options.action == "done")
+        raise UsageError(f"say which: `leat-tui inbox {options.action} ID`{rest}")
+    seconds = _snooze_length(options)
     with service_for(options) as service:
         usable = refreshed(service)
         if options.action:
-            _change_items(usable, options)
+            _change_items(usable, options, seconds)
             return 0
-        items = sorted((item.rank, item.n, at) for at, bus in enumerate(usable) for item in bus.inbox.items())
-        for at, run in groupby(items, key=lambda item: item[2]):
-            print_records(usable[at], [n for _, n, _ in run], options, several=len(service.buses) > 1)
-        if not items and not options.json:
+        several, inboxes = len(service.buses) > 1, [(bus, bus.inbox.items()) for bus in usable]
+        items = sorted(((bus, item) for bus, its in inboxes for item in its), key=lambda pair: pair[1].rank)
+        if options.json:
+            for bus, item, entry in _with_entries(items):
+                say_json(_item_json(bus, item, entry) | ({"bus": bus.store.title} if several else {}))
+        elif items:
+            _print_items([(bus, item) for bus, item in items if item.needs and not item.expired], several)
+            _print_rest(inboxes, several)
+            _print_items([(bus, item) for bus, item in items if item.needs and item.expired], several)
+        else:
             note("(nothing awaits you)")
         return exit_code(service, usable)
 
 
-def _change_items(buses: list[BusService], options: Namespace) -> None:
+def _snooze_length(options: Namespace) -> float | None:
+    if options.length is None:
+        return None
+    if options.action != "snooze":
+        raise UsageError("--for goes with `leat-tui inbox snooze`")
+    if not (seconds := parse_length(options.length.strip().lower())):
+        raise UsageError(f"{options.length[:100]!r} is not a length of time: try 30m, 4h or 2d")
+    return seconds
+
+
+def _with_entries(items: list[tuple[BusService, InboxItem]]) -> Iterator[tuple[BusService, InboxItem, Entry]]:
+    for bus, run in groupby(items, key=lambda pair: pair[0]):
+        by_number = {item.n: item for _, item in run}
+        yield from ((bus, by_number[entry.n], entry) for entry in bus.history.entries(list(by_number)))
+
+
+def _item_json(bus: BusService, item: InboxItem, entry: Entry) -> dict[str, Any]:
+    """Our fields come last, so that a record can't bring its own `needs`."""
+    found = bus.inbox.colleagues_answer(item, entry)
+    answer = found and {"from": found.record.sender, "id": found.record.id, "text": found.record.text}
+    return bus.history.as_json(entry) | verdict_json(item) | {"answer": answer}
+
+
+def _print_items(items: list[tuple[BusService, InboxItem]], several: bool) -> None:
+    """Our own lines are indented less than a message's, so that it can't pass for one of them."""
+    for bus, item, entry in _with_entries(items):
+        remarks = [f"on {bus.store.title}"] * several + [f"waiting {clock.span(clock.now() - entry.since)}", item.why]
+        remarks += [f"asked {len(item.repeats) + 1} times"] * bool(item.repeats)
+        say(as_text(entry.record, bus.store.config.utc, "  ".join(remarks)))
+        if len(entry.record.text) > _LONG:
+            say(f"  → {safe_line(item.sentence)}")
+        if answer := bus.inbox.colleagues_answer(item, entry):
+            say(f"  {safe_line(answer.record.sender)} answered: {gist(answer.record.text, 200)}")
+
+
+def _print_rest(inboxes: list[tuple[BusService, list[InboxItem]]], several: bool) -> None:
+    folds = [(bus, fold) for bus, items in inboxes for fold in fold_by_sender(items)]
+    if folds:
+        say(f"Needs nobody (`leat-tui inbox done {_REST}` clears these):")
+    for bus, (sender, items) in folds:
+        where = f" on {bus.store.title}" * several
+        count = f"{len(items)} message{'s' * (len(items) != 1)}"
+        say("  " + safe_line(f"{sender}{where}, {count}: {items[-1].sentence}", _LONG))
+
+
+def _change_items(buses: list[BusService], options: Namespace, seconds: float | None) -> None:
+    clears_rest = options.action == "done" and _REST in options.ids
     chosen = []
-    for record_id in options.ids:
+    for record_id in (one for one in options.ids if not (clears_rest and one == _REST)):
         found = [(bus, entry) for bus in buses if (entry := bus.store.index.find(record_id))]
         if len(found) != 1:
             raise LeatError(
@@ -50,7 +113,12 @@ def _change_items(buses: list[BusService], options: Namespace) -> None:
             )
         chosen += found
     for bus, entry in chosen:
-        {"done": bus.inbox.done, "snooze": bus.inbox.snooze, "reopen": bus.inbox.reopen}[options.action](entry)
+        if options.action == "snooze":
+            bus.inbox.snooze(entry, seconds)
+        else:
+            bus.inbox.done(entry) if options.action == "done" else bus.inbox.reopen(entry)
+    if clears_rest:
+        note(f"cleared {sum(len(bus.inbox.clear_rest()) for bus in buses)} that needed nobody")
     for bus in buses:
         bus.syncing.send_receipts()
 
@@ -87,7 +155,7 @@ def digest(options: Namespace) -> int:
             for kind, shown, rest in digests.sections(facts, _ONE_SCREEN // len(usable)):
                 say(digests.HEADINGS[kind] + (f" ({len(shown)} of {len(shown) + len(rest)})" if rest else ""))
                 for fact in shown:
-                    say("  " + safe_line(fact.text, max(20, width - 2)))
+                    say("  " + safe_line(fact.text, _WHOLE if kind == "inbox" else max(20, width - 2)))
         return exit_code(service, usable)
 
 
@@ -100,6 +168,7 @@ def who(options: Namespace) -> int:
                     say_json(_who_json(bus, agent))
                     continue
                 state = gist(agent.state.record.text, 60) if agent.state else "listening" * agent.listening
+                state = " · ".join(filter(None, [*_remarks(agent), state]))
                 table.append([
                     safe_line(agent.name), safe_line(agent.role, 20), str(agent.sent),
                     clock.ago(agent.active) if agent.active else "-", sparkline(agent.activity),
@@ -108,6 +177,11 @@ def who(options: Namespace) -> int:
         if not options.json:
             say_table(table) if table[1:] else say("(nobody here yet)")
         return exit_code(service, usable)
+
+
+def _remarks(agent: board.Agent) -> list[str]:
+    waits = [f"mutual wait with {safe_line(name)}" for name in agent.waits_with]
+    return ["in a loop"] * bool(agent.loops) + waits + ["finished"] * bool(agent.finished) + ["silent"] * agent.silent
 
 
 def _who_json(bus: BusService, agent: board.Agent) -> dict[str, Any]:
@@ -125,5 +199,9 @@ def _who_json(bus: BusService, agent: board.Agent) -> dict[str, Any]:
         "state": agent.state and agent.state.record.text,
         "unreceived": agent.unreceived,
         "unanswered": [request.id for request in agent.owes],
+        "finished": bool(agent.finished),
+        "silent": agent.silent,
+        "loops": [loop.agents for loop in agent.loops],
+        "mutual_wait": agent.waits_with,
         "bus": bus.store.title,
     }

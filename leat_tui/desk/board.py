@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from leat_tui.buses.features import Feature
+from leat_tui.desk.loops import RunningLoops
 from leat_tui.desk.requests import Unanswered, unanswered
+from leat_tui.desk.rings import Loop
+from leat_tui.desk.standing import MutualWait, mutual_waits, standings
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
 from leat_tui.store.busstore import BusStore
@@ -31,6 +34,11 @@ class Agent:
     # None on a bus with no receipts.
     unreceived: int | None = None
     owes: list[Unanswered] = field(default_factory=list)
+    # These four are set only on an agent's newest restart. `finished` is the record in which it said so.
+    finished: Entry | None = None
+    silent: bool = False
+    loops: list[Loop] = field(default_factory=list)
+    mutual_waits: list[MutualWait] = field(default_factory=list)
 
     @property
     def role(self) -> str:
@@ -38,6 +46,10 @@ class Agent:
         body = self.state.record.body if self.state else None
         role = body.get("role") if isinstance(body, dict) else None
         return role if isinstance(role, str) else re.sub(r"-\d+$", "", self.name)
+
+    @property
+    def waits_with(self) -> list[str]:
+        return [name for wait in self.mutual_waits for name in wait.agents if name != self.name]
 
     @property
     def active(self) -> float:
@@ -68,7 +80,19 @@ def agents(store: BusStore) -> list[Agent]:
     for request in unanswered(store, wait=0):
         if owing := found.get(request.to) or newest.get(nick(request.to)):
             owing.owes.append(request)
+    _add_standings(store, found)
     return sorted(found.values(), key=lambda agent: (-agent.active, agent.name))
+
+
+def _add_standings(store: BusStore, found: dict[str, Agent]) -> None:
+    team, running = standings(store), RunningLoops(store).now()
+    waits = mutual_waits(team)
+    for standing in team.values():
+        if agent := found.get(standing.name):
+            agent.finished, agent.silent = standing.finished, standing.is_silent
+    for agent in found.values():
+        agent.loops = [loop for loop in running if agent.name in loop.newest_names]
+        agent.mutual_waits = [wait for wait in waits if agent.name in wait.agents]
 
 
 def unreceived(store: BusStore, reader: str = "") -> dict[str, list[int]]:

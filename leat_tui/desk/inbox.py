@@ -1,20 +1,26 @@
-"""What awaits me: DMs and mentions that I have neither answered nor marked done."""
+"""What awaits me: messages to me or about me that I have neither answered nor marked done."""
 
 import heapq
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
-from leat_tui.model.names import members, nick
+from leat_tui.desk.judging import Me, judged_between, me_on
+from leat_tui.model import clock
+from leat_tui.model.names import mentions, nick
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
+from leat_tui.store.verdicts import Judged
 
 # `until` for an item that is done, and so never comes back.
 DONE = None
 
 
 class InboxItem(NamedTuple):
+    """One message, or the first of several that ask the same question."""
+
     priority: int
     since: float
     # Like `since`, but a sender's clock that steps back doesn't reorder their messages.
@@ -22,15 +28,37 @@ class InboxItem(NamedTuple):
     n: int
     fingerprint: int
     sender: str
+    id: str
+    needs: bool
+    # Our own words, such as "asks a question".
+    why: str
+    # The sender's words, on one line: the sentence that asks, or else the first.
+    sentence: str
+    # What its repeats have in common.
+    question: object
+    expires: float | None
+    expired: bool = False
+    repeats: tuple["InboxItem", ...] = ()
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """The most urgent first, then the oldest."""
-        return -self.priority, self.clock
+        """What needs me, then the rest, then what has expired. Within each, the most urgent and then the oldest."""
+        return self.expired, not self.needs, -self.priority, self.clock
+
+    @property
+    def fingerprints(self) -> list[int]:
+        return [self.fingerprint, *(one.fingerprint for one in self.repeats)]
 
     @property
     def calm(self) -> int:
         return -self.priority
+
+
+class Folded(NamedTuple):
+    """One sender's items that need nobody, oldest first."""
+
+    sender: str
+    items: list[InboxItem]
 
 
 class _Mine(NamedTuple):
@@ -38,8 +66,42 @@ class _Mine(NamedTuple):
 
     since: float
     id: str
+    # Its recipient, or the one name that a channel post mentions.
     to: str
     parent: str
+    # For one that is dated in the future, the last n that is known to have come before it.
+    ahead: int | None = None
+
+
+class _Waiting:
+    """The open items at one point in the history: for each sender, each question with its repeats."""
+
+    def __init__(self) -> None:
+        self.by_sender: dict[str, dict[object, dict[int, InboxItem]]] = {}
+        # None for an item that is cleared, which a wrong clock can put before its arrival.
+        self._known: dict[int, InboxItem | None] = {}
+
+    def of(self, sender: str) -> dict[object, dict[int, InboxItem]]:
+        return self.by_sender.setdefault(nick(sender).lower(), {})
+
+    def add(self, item: InboxItem) -> None:
+        if item.fingerprint not in self._known:
+            self._known[item.fingerprint] = item
+            self.of(item.sender).setdefault(item.question, {})[item.fingerprint] = item
+
+    def remove(self, fingerprint: int) -> None:
+        if item := self._known.get(fingerprint):
+            theirs = self.of(item.sender)
+            del theirs[item.question][fingerprint]
+            if not theirs[item.question]:
+                del theirs[item.question]
+        self._known[fingerprint] = None
+
+    def answer(self, fingerprint: int) -> None:
+        """Clears the item and its repeats so far."""
+        item = self._known.get(fingerprint)
+        for one in list(self.of(item.sender)[item.question]) if item else [fingerprint]:
+            self.remove(one)
 
 
 class Inbox:
@@ -48,6 +110,7 @@ class Inbox:
     def __init__(self, store: BusStore) -> None:
         self._store = store
         self._lock = threading.Lock()
+        self._looked_at: object = None
         self._built_from: object = None
         self._last_n = 0
         # In arrival order.
@@ -56,74 +119,113 @@ class Inbox:
 
     def items(self, *, snoozed: bool = False) -> list[InboxItem]:
         """The open items in order. `snoozed` adds those that are hidden for now."""
-        store = self._store
+        store, now = self._store, clock.now()
         done, answers = store.set_aside.done(), store.outbox.answers()
-        closed = {item for _, item in answers} | done.keys() | (set() if snoozed else store.set_aside.snoozed().keys())
+        on_their_way = {record_id for _, record_id, _ in store.outbox.record_ids("queued", "sent")}
         judged = dict.fromkeys(store.outbox.links(), 0) | dict(answers)
         with self._lock:
             self._catch_up()
-            found = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
-        return sorted((one for one in found if one.fingerprint not in closed), key=lambda one: (one.rank, one.n))
+            waiting = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
+        for record_id, item in answers:
+            waiting.answer(item) if record_id in on_their_way else waiting.remove(item)
+        for item in done:
+            waiting.remove(item)
+        hidden = set() if snoozed else set(store.set_aside.snoozed())
+        questions = (same for theirs in waiting.by_sender.values() for same in theirs.values())
+        found = [_as_one(list(same.values()), now) for same in questions if hidden.isdisjoint(same)]
+        return sorted(found, key=lambda one: (one.rank, one.n))
 
-    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> list[InboxItem]:
+    def same_question(self, fingerprint: int) -> list[int]:
+        """This message and each that asks the same, open or not."""
+        with self._lock:
+            self._catch_up()
+            items = [event for event in self._events if isinstance(event, InboxItem)]
+        asked = {(nick(one.sender), one.question) for one in items if one.fingerprint == fingerprint}
+        return [one.fingerprint for one in items if (nick(one.sender), one.question) in asked] or [fingerprint]
+
+    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> _Waiting:
         """What my messages leave open. A plain DM counts against the items that were open when it was written.
 
         `judged` has the item that each message sent from here clears. `done` is (time, item), latest first.
         """
-        waiting: dict[str, dict[int, InboxItem]] = {}
-        # Where each item waits, or None once it is cleared, which a wrong clock can put before its arrival.
-        places: dict[int, dict[int, InboxItem] | None] = {}
-
-        def clear(item: int) -> None:
-            if place := places.get(item):
-                del place[item]
-            places[item] = None
-
+        waiting = _Waiting()
         for event in self._events:
             if isinstance(event, InboxItem):
-                if event.fingerprint not in places:
-                    place = places[event.fingerprint] = waiting.setdefault(nick(event.sender), {})
-                    place[event.fingerprint] = event
+                waiting.add(event)
             elif event.parent or event.id in judged:
-                clear(self._by_id.get(event.parent) or judged.get(event.id, 0))
+                waiting.answer(self._by_id.get(event.parent) or judged.get(event.id, 0))
             elif event.to:
                 while done and done[-1][0] <= event.since:
-                    clear(done.pop()[1])
-                if len(theirs := waiting.get(nick(event.to), {})) == 1:
-                    clear(next(iter(theirs)))
-        return [item for theirs in waiting.values() for item in theirs.values()]
+                    waiting.remove(done.pop()[1])
+                if len(theirs := waiting.of(event.to)) == 1:
+                    first = next(iter(next(iter(theirs.values())).values()))
+                    if event.ahead is None or first.n <= event.ahead:
+                        waiting.answer(first.fingerprint)
+        return waiting
 
     def _catch_up(self) -> None:
-        index, state, names = self._store.index, self._store.state, self._store.names
-        if (source := (index.edition, count_trimmed(state))) != self._built_from:
-            self._built_from, self._last_n, self._events, self._by_id = source, 0, [], {}
-        if not index.complete or (last := index.last_n) == self._last_n:
+        store, index, config = self._store, self._store.index, self._store.config
+        source, last = (index.edition, count_trimmed(store.state)), index.last_n
+        looked_at = (source, last, store.names, config.aliases, config.watch_words, set(index.facts.presence))
+        if looked_at == self._looked_at:
             return
-        streams = [
-            one.id for one in index.streams() if one.sender in names or set(names) & set(members(one.conversation))
-        ]
-        events: list[InboxItem | _Mine] = []
-        for one in mine.messages(index, streams, names, self._last_n, last):
-            if one.sender in names:
-                events.append(_Mine(one.since, one.id, one.to, one.parent))
-            elif one.to in names or not self._is_copy_of_item(one.n, one.first):
-                events.append(InboxItem(one.priority, one.since, one.clock, one.n, one.fingerprint, one.sender))
-                self._by_id[one.id] = self._by_id[one.alias] = one.fingerprint
-        trimmed = [] if self._last_n else trimmed_from(state, names)
-        gone = [_Mine(one.time, one.id, one.to, one.parent) for one in trimmed if not index.has_id(one.id)]
-        self._events += heapq.merge(events, gone, key=lambda event: event.since)
-        self._by_id.pop("", None)
-        self._last_n = last
+        streams = index.streams()
+        me = me_on(store, streams)
+        if (source, me) != self._built_from:
+            self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
+        if index.complete and last > self._last_n:
+            verdicts = {one.n: one for one in judged_between(store, me, streams, self._last_n, last)}
+            self._add(me, mine.messages(index, list(verdicts), me.names, self._last_n, last), verdicts)
+            self._last_n = last
+        self._looked_at = looked_at
 
-    def _is_copy_of_item(self, n: int, first: int | None) -> bool:
-        """A mention in a message sent to several is one item, and none if a copy was sent to me."""
-        names = self._store.names
-        if first is None and self._store.dialect.can(Feature.FAN_OUT):
-            return mine.has_copy_to(self._store.index, n, names)
-        return first is not None
+    def _add(self, me: Me, messages: list[mine.Message], verdicts: dict[int, Judged]) -> None:
+        events: list[InboxItem | _Mine] = []
+        for one in messages:
+            if one.sender in me.names:
+                named = mentions(one.post)
+                to = named.pop() if len(named) == 1 else one.to
+                events.append(_Mine(one.since, one.id, to, one.parent, one.ahead))
+            elif one.to in me.names or not self._is_copy_of_item(me, one):
+                _, needs, why, sentence, asked, expires = verdicts[one.n]
+                # The same words in reply to two messages are two questions, unless one follows up an item.
+                question = (asked, "" if one.parent in self._by_id else one.parent) if asked else one.fingerprint
+                head = one.priority, one.since, one.clock, one.n, one.fingerprint, one.sender, one.id
+                events.append(InboxItem(*head, needs, why, sentence, question, expires))
+                self._by_id |= {name: one.fingerprint for name in (one.id, one.alias) if name}
+        trimmed = [] if self._last_n else trimmed_from(self._store.state, me.names)
+        gone = [_Mine(one.time, one.id, one.to, one.parent) for one in trimmed if not self._store.index.has_id(one.id)]
+        self._events += heapq.merge(events, gone, key=lambda event: event.since)
+
+    def _is_copy_of_item(self, me: Me, message: mine.Message) -> bool:
+        """A message sent to several is one item, which is my own copy if I was sent one."""
+        if not self._store.dialect.can(Feature.FAN_OUT) or me.is_called(message.to):
+            return False
+        return message.first is not None or mine.has_copy_to(self._store.index, message.n, (*me.names, *me.aliases))
 
     def only_item_from(self, sender: str) -> InboxItem | None:
         return cleared_by_dm(self.items(snoozed=True), sender)
+
+
+def _as_one(same: list[InboxItem], now: float) -> InboxItem:
+    first = same[0]
+    if len(same) == 1 and first.expires is None:
+        return first
+    expired = all(one.expires is not None and one.expires <= now for one in same)
+    return first._replace(priority=max(one.priority for one in same), expired=expired, repeats=tuple(same[1:]))
+
+
+def verdict_json(item: InboxItem) -> dict[str, object]:
+    about = {"needs": item.needs, "why": item.why, "sentence": item.sentence, "expired": item.expired}
+    return {**about, "repeats": [one.id for one in item.repeats]}
+
+
+def fold_by_sender(items: Iterable[InboxItem]) -> list[Folded]:
+    """The items that need nobody. Restarts are one sender, under its newest name."""
+    groups: dict[str, list[InboxItem]] = {}
+    for item in sorted((one for one in items if not one.needs), key=lambda one: one.n):
+        groups.setdefault(nick(item.sender), []).append(item)
+    return [Folded(group[-1].sender, group) for group in groups.values()]
 
 
 def cleared_by_dm(open_items: list[InboxItem], to: str) -> InboxItem | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from leat_tui.buses.features import Feature
 from leat_tui.model import clock
+from leat_tui.model.asking import envoy_report
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import mentions, nick
 from leat_tui.model.record import Record, alias_of, destination
@@ -39,7 +40,7 @@ def as_reply(store: BusStore, drafts: list[Draft], parent: Record) -> list[Draft
     drafts = [replace(draft, reply_to=link, tag=draft.tag or tag) for draft in drafts]
     answer, lead = drafts[0], store.config.lead
     if reports_to_lead(store, answer.sender, parent) and all(lead not in (one.to, nick(one.to)) for one in drafts):
-        report = f"{parent.sender} asked:\n{parent.text}\n\nThe human answered:\n{answer.text}"
+        report = envoy_report(parent.sender, parent.text, answer.text)
         drafts.append(Draft(answer.sender, to=lead, text=report, tag=answer.tag, follows=answer.token))
     return drafts
 

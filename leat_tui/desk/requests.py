@@ -1,5 +1,6 @@
 """Requests that have had no answer."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from leat_tui.model import clock
@@ -27,7 +28,9 @@ def unanswered(store: BusStore, wait: float) -> list[Unanswered]:
     asking: list[tuple[tuple[str, str], int, int]] = []
     for sender, to, time in newest_trimmed(store.state):
         newest[parties(sender, to)] = (0, time)
-    for stream, sender, to, n, lane_clock, last_question in exchanges.directions(index):
+    for stream, sender, to, n, lane_clock, last_question, is_ahead in exchanges.directions(index):
+        if is_ahead:
+            n, lane_clock = exchanges.surely_reached(index, stream)
         pair = parties(sender, to)
         before = newest.get(pair)
         newest[pair] = (max(n, before[0]), max(lane_clock, before[1])) if before else (n, lane_clock)
@@ -45,4 +48,18 @@ def unanswered(store: BusStore, wait: float) -> list[Unanswered]:
             replied = repliers and any(asked in (name, nick(name)) for name in repliers.split("\n"))
             if since <= cutoff and not replied:
                 found.append(Unanswered(since, n, sender, to, record_id))
-    return sorted(found)
+    return sorted(_not_answered_in_a_channel(store, found))
+
+
+def _not_answered_in_a_channel(store: BusStore, requests: list[Unanswered]) -> Iterator[Unanswered]:
+    """A later post by the recipient that mentions the asker is a message back."""
+    by_asker: dict[str, list[Unanswered]] = {}
+    for request in requests:
+        by_asker.setdefault(request.sender, []).append(request)
+    for asker, theirs in by_asker.items():
+        posts: dict[str, int] = {}
+        spellings = {spell(name) for name in (asker, nick(asker)) for spell in (str, str.lower, str.capitalize)}
+        for sender, n in exchanges.channel_mentions(store.index, spellings, min(one.n for one in theirs)):
+            replier = parties(sender, asker)[0]
+            posts[replier] = max(n, posts.get(replier, 0))
+        yield from (one for one in theirs if posts.get(parties(one.to, asker)[0], 0) < one.n)

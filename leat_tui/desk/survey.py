@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.inbox import Inbox, InboxItem
 from leat_tui.desk.listing import MY_DMS, Tally, by_section, conversation_tally, lane_tally
+from leat_tui.desk.loops import RUNNING_FOR, RunningLoops
+from leat_tui.desk.rings import Loop
 from leat_tui.desk.unread import UnreadCounter
+from leat_tui.model import clock
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
 
@@ -20,6 +23,9 @@ class Survey:
     inbox: list[InboxItem] = field(default_factory=list)
     # The inbox and what is snoozed.
     open_items: list[InboxItem] = field(default_factory=list)
+    # Those that are running now.
+    loops: list[Loop] = field(default_factory=list)
+    # When time alone will next change it: a snooze or a loop ends, or an item expires.
     waking: float | None = None
     topics: dict[str, str] = field(default_factory=dict)
     skipped: int = 0
@@ -31,12 +37,17 @@ class Survey:
     # By `time.monotonic`. It shows every change that was made before then.
     began: float = 0
 
+    @property
+    def needs(self) -> int:
+        return sum(item.needs for item in self.inbox)
+
 
 class Surveyor:
     """Keeps what makes the next survey cheap. For one thread."""
 
     def __init__(self, store: BusStore, inbox: Inbox | None = None) -> None:
         self._store, self._unread, self._inbox = store, UnreadCounter(store), inbox or Inbox(store)
+        self._loops = RunningLoops(store)
         self._known: dict[str, Tally] = {}
 
     def take(self) -> Survey:
@@ -61,9 +72,11 @@ class Surveyor:
             survey.authors.setdefault(name, lane_tally(name, seen))
         self._known = survey.conversations
         survey.sections = by_section([*survey.conversations.values(), *survey.authors.values()])
-        survey.waking = min(store.set_aside.snoozed().values(), default=None)
-        survey.inbox = self._inbox.items()
-        survey.open_items = self._inbox.items(snoozed=True) if survey.waking else survey.inbox
+        snoozes = store.set_aside.snoozed().values()
+        survey.inbox, survey.loops = self._inbox.items(), self._loops.now()
+        survey.open_items = self._inbox.items(snoozed=True) if snoozes else survey.inbox
+        expiries = [item.expires for item in survey.inbox if item.expires and item.expires > clock.now()]
+        survey.waking = min([*snoozes, *expiries, *(loop.last + RUNNING_FOR for loop in survey.loops)], default=None)
         survey.skipped = sum(index.problem_counts().values())
         survey.ignored, survey.warning = facts.ignored, facts.warning
         survey.clashes = clashes(store)

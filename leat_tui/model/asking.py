@@ -12,6 +12,15 @@ _REQUEST = re.compile(
 )
 _HINTS = ("?", "please", " you", "me know", "pls", "plz", "？", "؟")
 _ENDS = 4000
+_ASKED, _ANSWERED = " asked:\n", "\n\nThe human answered:\n"
+
+
+def envoy_report(asker: str, question: str, answer: str) -> str:
+    return f"{asker}{_ASKED}{question}{_ANSWERED}{answer}"
+
+
+def _is_envoy_report(text: str) -> bool:
+    return _ANSWERED in text and text.startswith(_ASKED, text.find(" "))
 
 
 def asks(text: str) -> bool:
@@ -20,5 +29,5 @@ def asks(text: str) -> bool:
     for hint in _HINTS:
         if hint in lowered:
             prose = _QUOTED.sub("", lowered)
-            return bool(_QUESTION.search(prose) or _REQUEST.search(prose))
+            return bool(_QUESTION.search(prose) or _REQUEST.search(prose)) and not _is_envoy_report(text)
     return False

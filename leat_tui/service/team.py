@@ -1,6 +1,7 @@
 """The team at a glance: the board, the digest and the counts."""
 
 from leat_tui.desk import board, digest
+from leat_tui.desk.loops import RunningLoops
 from leat_tui.desk.unread import UnreadCounter
 from leat_tui.model import clock
 from leat_tui.model.record import URGENT
@@ -19,13 +20,15 @@ class Team:
     def digest(self, since: float | None) -> tuple[float, list[digest.Fact]]:
         """When the period starts, and its facts. By default it starts at the user's last look, or a day ago."""
         since = (self.last_look() or clock.now() - clock.DAY) if since is None else since
-        return since, digest.digest(self._session, since)
+        return since, digest.digest(self._session, since, self._inbox.rules)
 
     def counts(self) -> dict[str, int]:
         items = self._inbox.items()
         return {
+            "needs": sum(item.needs for item in items),
             "inbox": len(items),
             "urgent": sum(item.priority == URGENT for item in items),
+            "loops": len(RunningLoops(self._session).now()),
             "unread": sum(UnreadCounter(self._session).count().values()),
             "unsent": len(self._unsent.messages()),
         }

@@ -11,6 +11,7 @@ from leat_tui.buses.protocol import Dialect, Progress, Pull
 from leat_tui.model import clock
 from leat_tui.model.asking import asks
 from leat_tui.model.names import mentions
+from leat_tui.model.needs.cues import cue_words
 from leat_tui.model.query import fold
 from leat_tui.model.record import PRIORITIES, acknowledged_ids, alias_of, conversation_of, payload_text
 from leat_tui.store.database import JSON_LIST
@@ -42,7 +43,7 @@ class Indexer:
         # A removed record's n is not used again, so a view can never mistake another for it.
         highest = db.execute("SELECT value FROM meta WHERE name = 'highest'").fetchone()
         self._n, self._at = max(last[0], int(highest[0]) if highest else 0), last[1]
-        self._now = clock.now()
+        self._now, self._n_before = clock.now(), self._n
         self._streams: dict[tuple[str, str, str], list[Any]] = {}
         self._previous: dict[str, tuple[tuple[str, str | None], float, int, set[str]]] = {}
         self._rows: dict[str, list[tuple[Any, ...]]] = {"records": [], "bodies": [], "words": [], "refs": []}
@@ -89,7 +90,7 @@ class Indexer:
         )
 
     def _add(self, arrival: Arrival, first_of: Callable[[Arrival, int], int | None]) -> None:
-        lane_clock, _, lane, mark, line, digest, time, record, text = arrival
+        lane_clock, _, lane, mark, line, digest, time, record, text, is_ahead = arrival
         n = self._n = self._n + 1
         at = self._at = max(self._at, min(lane_clock, self._now))
         key = (lane, record.to, record.chan)
@@ -104,12 +105,15 @@ class Indexer:
             chat, None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
             record.reply_to or None, record.tag or None,
             1 if chat and record.to and asks(words) else 0, PRIORITIES.index(record.priority), first_of(arrival, n),
+            self._n_before if is_ahead else None,
         ))  # fmt: skip
         rows["bodies"].append((n, text))
         payload = payload_text(record)
         rows["words"].append((n, fold(f"{words}\n{payload}" if payload else words)))
-        if chat and "@" in words:
-            rows["refs"] += [("mention", name, n) for name in mentions(words)]
+        if chat:
+            rows["refs"] += [("cue", word, n) for word in cue_words(record)]
+            if "@" in words:
+                rows["refs"] += [("mention", name, n) for name in mentions(words)]
         elif record.type == "ack":
             rows["refs"] += [("ack", target, n) for target in set(acknowledged_ids(record))]
 

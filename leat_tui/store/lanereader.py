@@ -29,6 +29,8 @@ class Arrival(NamedTuple):
     time: float | None
     record: Record
     text: bytes
+    # Its date, or an earlier one in its lane, is in the future. So `clock` is only when it was fetched.
+    is_ahead: bool
 
 
 class LaneReader:
@@ -65,6 +67,7 @@ class LaneReader:
         # With no ledger, only a last line that lacked its newline can have been read before.
         last_known = ledger.known if ledger else self.lines + 1
         taken: set[int] = set()
+        is_ahead = False
         for line, text, record in self._records(last_line):
             digest = fingerprint(record, line, numbered)
             mark = ledger.mark(digest) if ledger else line
@@ -81,8 +84,9 @@ class LaneReader:
                 self.clock = max(self.clock, time)
             elif line >= last_line or (time is not None and time < now + clock.DAY):
                 self.clock = max(self.clock, now)
+                is_ahead |= time is not None
             tie = (record.seq or 0) if numbered else self.author
-            yield Arrival(self.clock, tie, path, mark, line, digest, time, record, text)
+            yield Arrival(self.clock, tie, path, mark, line, digest, time, record, text, is_ahead)
         self.lines = last_line
 
     def _records(self, last_line: int) -> Iterator[tuple[int, bytes, Record]]:

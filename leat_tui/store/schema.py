@@ -1,6 +1,6 @@
 """The index's tables. It is a cache: to change them, raise `VERSION`, and old files are rebuilt."""
 
-VERSION = 2
+VERSION = 3
 
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
@@ -8,6 +8,8 @@ VERSION = 2
 # chat: it is a message. other_type: the type of any other record. priority: 0 normal, 1 high, 2 urgent.
 # holes: ranges of marks whose records a rewrite has taken out of their lane.
 # first: for a message sent to several, the n of its first record.
+# ahead: for a record that a date in the future has moved to the end of its pull, the last n before that pull.
+# refs: by kind, the names that a message mentions, its cue words (see model/needs/cues.py), or the ids that it acks.
 TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE lanes (
@@ -21,7 +23,7 @@ CREATE TABLE records (
     n INTEGER PRIMARY KEY, stream INTEGER, conversation INTEGER, sender TEXT, recipient TEXT,
     mark INTEGER, line INTEGER, fingerprint INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
     chat INTEGER, other_type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
-    asks INTEGER, priority INTEGER, first INTEGER);
+    asks INTEGER, priority INTEGER, first INTEGER, ahead INTEGER);
 CREATE TABLE bodies (n INTEGER PRIMARY KEY, line BLOB);
 CREATE TABLE words (n INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE refs (kind TEXT, target TEXT, n INTEGER, PRIMARY KEY (kind, target, n)) WITHOUT ROWID;

@@ -47,16 +47,20 @@ def test_by_default_since_i_last_looked_and_what_awaits_me_however_old(night, do
     assert [row["kind"] for row in do("digest").rows] == ["inbox"]
 
 
-def test_a_heavy_night_fits_one_screen_and_every_fact_has_evidence(night):
+def test_a_heavy_night_is_cut_to_a_line_for_each_kind_and_every_fact_has_evidence(night):
     for n in range(30):
         name = f"agent-{n}"
-        night.say(400, name, "operator", "long " * 200, priority="urgent")
+        night.say(400, name, "operator", "Merged, all green. " * 50, priority="urgent")
         night.say(400, name, "ghost", "There?")
         night.say(400, name, "#ops", type="presence", key="me", body={"task": n})
         for turn in range(6):
             night.say(300 - turn, *((name, "hub") if turn % 2 else ("hub", name)), "ok", thread_id=f"t{n}")
+    night.say(200, "a", "operator", "Ship it?")
+    night.say(200, "a", "b", "Waiting for b.")
+    night.say(200, "b", "a", "Waiting for a.")
+    night.say(100, "c", "#ops", "All my tasks are done.")
     lines = run("digest", "--bus", night.bus, "--since", "8h").out.splitlines()
-    assert len(lines) <= 24
+    assert len(lines) == 1 + 2 * len(HEADINGS)
     assert [line.split(" (")[0] for line in lines[1:] if line[0] != " "] == list(HEADINGS.values())
     with session_on(night.bus) as session:
         assert all(list(session.index.each(fact.evidence)) for fact in digest(session, 0))

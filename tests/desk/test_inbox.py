@@ -18,7 +18,7 @@ def test_dms_and_mentions_most_urgent_then_oldest_first(night, do):
 
 
 def test_what_is_no_item(night, do):
-    for text in ("@operators", "@operator-2", "me@operator", "@operator.com", "@operator/pkg", "operator", "@Operator"):
+    for text in ("@operators", "@operator-2", "me@operator", "@operator.com", "@operator/pkg", "operator", "`@user`"):
         night.say(9, "scout", "#ops", text)
     night.say(8, "operator", "#ops", "note to @operator")
     night.say(7, "scout", "lead", "not for me?")
@@ -72,7 +72,7 @@ def test_only_my_reply_clears_even_from_a_slow_clock(night, do):
 @pytest.mark.parametrize("written", ["here", "elsewhere"])
 @pytest.mark.parametrize(("count", "left"), [(1, 0), (2, 2)])
 def test_a_plain_dm_clears_only_a_senders_one_item(night, do, written, count, left):
-    ids = [night.say(9, "web-4101", "operator", f"q{n}") for n in range(count)]
+    ids = [night.say(9, "web-4101", "operator", f"q{n}?") for n in range(count)]
     night.say(9, "builder-1", "operator", "another sender")
     do("sync")
     for to in ("web-5202", "builder-2"):
@@ -81,7 +81,7 @@ def test_a_plain_dm_clears_only_a_senders_one_item(night, do, written, count, le
     # That DM was judged when it was written: it does not clear the one that is now left, nor a later one.
     do("inbox", "done", ids[0])
     night.say(0, "web-4101", "operator", "later")
-    assert [row["text"] for row in do("inbox").rows if row["from"] == "web-4101"] == (["q1"] if left else []) + [
+    assert [row["text"] for row in do("inbox").rows if row["from"] == "web-4101"] == (["q1?"] if left else []) + [
         "later"
     ]
 
@@ -130,4 +130,4 @@ def test_status_is_one_line_from_the_cache(night, do):
     assert run("status", "--bus", night.bus).out == "not synced yet\n"
     do("sync")
     night.say(8, "lead", "operator", "not fetched")
-    assert run("status")[1:] == ("inbox 1 · urgent 1 · unread 1\n", "")
+    assert run("status")[1:] == ("needs 1 · inbox 1 · urgent 1 · unread 1\n", "")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from leat_tui.store.index import Index
+from leat_tui.store.index import Entry, Index
 
 
 class Author(NamedTuple):
@@ -24,6 +24,12 @@ def first_record(index: Index, sender: str) -> tuple[int, float]:
 
 def newest_ids(index: Index, sender: str, limit: int) -> list[tuple[str, float]]:
     return index.rows("SELECT id, at FROM records WHERE sender = ? ORDER BY n DESC LIMIT ?", sender, limit)
+
+
+def newest_words(index: Index, sender: str, limit: int) -> list[Entry]:
+    """Its messages and state, but not its acks. Newest first."""
+    newest = "r.sender = ? AND r.other_type IS NOT 'ack' ORDER BY r.n DESC LIMIT ?"
+    return index.entries(newest, sender, limit, hint="INDEXED BY by_sender")
 
 
 def count_between(index: Index, sender: str, low: int, high: int) -> int:

@@ -1,8 +1,10 @@
 """Messages between two names: the newest each way, the questions, and their words."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from leat_tui.store.database import JSON_LIST
 from leat_tui.store.index import Index
 
 _BATCH = 5000
@@ -17,6 +19,8 @@ class Direction(NamedTuple):
     n: int
     clock: float
     last_question: int | None
+    # The newest is dated in the future, so `n` and `clock` overstate how late it is.
+    is_ahead: bool
 
 
 class Question(NamedTuple):
@@ -32,12 +36,28 @@ class Question(NamedTuple):
 def directions(index: Index) -> list[Direction]:
     found = index.rows(
         "SELECT s.id, s.sender, r.recipient, r.n, r.clock, "
-        "(SELECT max(n) FROM records INDEXED BY questions WHERE asks AND stream = s.id) "
+        "(SELECT max(n) FROM records INDEXED BY questions WHERE asks AND stream = s.id), r.ahead IS NOT NULL "
         "FROM streams s CROSS JOIN records r ON r.n = CASE WHEN s.messages = s.records THEN s.last_n ELSE "
         "(SELECT n FROM records INDEXED BY by_stream WHERE stream = s.id AND chat ORDER BY mark DESC LIMIT 1) "
         "END WHERE s.messages AND s.conversation GLOB '@*' AND r.recipient != s.sender ORDER BY s.last_n"
     )
     return list(map(Direction._make, found))
+
+
+def surely_reached(index: Index, stream: int) -> tuple[int, float]:
+    """An n and a time that a stream's newest message is known to be later than, whatever its dates claim."""
+    newest = "SELECT * FROM records INDEXED BY by_stream WHERE stream = ? AND chat ORDER BY mark DESC LIMIT 200"
+    time = "CASE WHEN ahead IS NULL THEN clock WHEN time <= clock THEN time ELSE -1 END"
+    return index.rows(f"SELECT max(coalesce(ahead, n)), max({time}) FROM ({newest})", stream)[0]
+
+
+def channel_mentions(index: Index, names: Collection[str], after: int) -> list[tuple[str, int]]:
+    """Each sender of a channel post that mentions one of these names, and an n that its newest is not before."""
+    return index.rows(
+        "SELECT r.sender, max(coalesce(ahead, r.n)) FROM refs CROSS JOIN records r ON r.n = refs.n "
+        f"WHERE kind = 'mention' AND target IN {JSON_LIST} AND refs.n > ? AND r.recipient IS NULL GROUP BY 1",
+        *(json.dumps(list(names)), after),
+    )
 
 
 def questions_after(index: Index, stream: int, n: int, clock: float, limit: int) -> list[Question]:
@@ -53,12 +73,26 @@ def questions_after(index: Index, stream: int, n: int, clock: float, limit: int)
     return list(map(Question._make, found))
 
 
-def words_from(index: Index, from_n: int) -> Iterator[tuple[int, float, str, str | None, str]]:
-    """(n, time, sender, the recipient or else the author replied to, folded text) of each message."""
-    for start in range(from_n, index.last_n + 1, _BATCH):
-        yield from index.rows(
-            "SELECT r.n, coalesce(r.time, r.at), r.sender, coalesce(r.recipient, CASE WHEN r.parent IS NOT NULL THEN "
-            "(SELECT sender FROM records WHERE id = r.parent OR alias = r.parent) END), substr(w.text, 1, 20000) "
-            "FROM records r CROSS JOIN words w ON w.n = r.n WHERE r.n >= ? AND r.n < ? AND r.chat ORDER BY r.n",
-            *(start, start + _BATCH),
+class Said(NamedTuple):
+    n: int
+    # By the sender's clock, and by the index's, which is never in the future.
+    time: float
+    at: float
+    sender: str
+    # The recipient, or else the author replied to.
+    to: str | None
+    conversation: int
+    # Folded for comparing.
+    text: str
+
+
+def words_between(index: Index, from_n: int, through: int) -> Iterator[Said]:
+    for start in range(from_n, through + 1, _BATCH):
+        found = index.rows(
+            "SELECT r.n, coalesce(r.time, r.at), r.at, r.sender, coalesce(r.recipient, CASE WHEN r.parent IS NOT NULL "
+            "THEN (SELECT sender FROM records WHERE id = r.parent OR alias = r.parent) END), r.conversation, "
+            "substr(w.text, 1, 20000) FROM records r CROSS JOIN words w ON w.n = r.n "
+            "WHERE r.n >= ? AND r.n < ? AND r.chat ORDER BY r.n",
+            *(start, min(start + _BATCH, through + 1)),
         )
+        yield from map(Said._make, found)

@@ -1,9 +1,10 @@
 """How records point to each other: replies, tags, copies and acks."""
 
+import json
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from leat_tui.store.database import marks
+from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.index import Entry, Index
 
 
@@ -46,6 +47,41 @@ def ack_senders(index: Index, record_id: str, alias: str) -> list[str]:
 def message_before(index: Index, conversation: str, n: int) -> Entry | None:
     earlier = "r.conversation = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1"
     found = index.entries(earlier, index.conversation_id(conversation), n, hint="INDEXED BY by_conversation")
+    return found[0] if found else None
+
+
+def tagged_before(index: Index, tag: str, n: int) -> Entry | None:
+    found = index.entries(
+        "r.tag = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1", tag, n, hint="INDEXED BY by_tag"
+    )
+    return found[0] if found else None
+
+
+def replies_to(index: Index, numbers: Sequence[int]) -> list[tuple[int, str]]:
+    """(n, sender) of each message that names one of these as its parent, in order."""
+    return index.rows(
+        "SELECT r.n, r.sender FROM records q CROSS JOIN records r INDEXED BY by_parent "
+        f"WHERE q.n IN {JSON_LIST} AND r.parent IS NOT NULL AND r.parent IN (q.id, q.alias) AND r.chat ORDER BY r.n",
+        json.dumps(list(numbers)),
+    )
+
+
+def same_words_to_others(index: Index, entry: Entry) -> list[tuple[int, str]]:
+    """(n, recipient) of each DM that its sender wrote with the same words, at the same moment."""
+    near = "SELECT n FROM (SELECT n FROM records INDEXED BY by_sender WHERE sender = ?1 AND n {} LIMIT 10)"
+    return index.rows(
+        "SELECT r.n, r.recipient FROM records q, records r WHERE q.n = ?2 "
+        f"AND r.n IN ({near.format('< ?2 ORDER BY n DESC')} UNION ALL {near.format('> ?2 ORDER BY n')}) "
+        "AND r.recipient != q.recipient AND abs(r.clock - q.clock) <= 10 "
+        "AND (SELECT text FROM words WHERE n = r.n) = (SELECT text FROM words WHERE n = q.n)",
+        *(entry.record.sender, entry.n),
+    )
+
+
+def next_from(index: Index, conversation: str, sender: str, n: int) -> Entry | None:
+    """The first message that `sender` wrote there after record `n`."""
+    later = "r.conversation = ? AND r.n > ? AND r.sender = ? AND r.chat ORDER BY r.n LIMIT 1"
+    found = index.entries(later, index.conversation_id(conversation), n, sender, hint="INDEXED BY by_conversation")
     return found[0] if found else None
 
 

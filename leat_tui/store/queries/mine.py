@@ -1,12 +1,14 @@
 """Messages to, from or about my names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from leat_tui.model.record import URGENT
 from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.index import Index
+
+_HOLDS_A_WORD = "(SELECT 1 FROM json_each(?) WHERE instr(words.text, value))"
 
 
 class Message(NamedTuple):
@@ -23,17 +25,38 @@ class Message(NamedTuple):
     clock: float
     # For a later copy of a message sent to several, the n of the first.
     first: int | None
+    # For one that is dated in the future, the last n that is known to have come before it.
+    ahead: int | None
+    # The folded text of a channel post of mine. Empty for any other message.
+    post: str
 
 
-def messages(index: Index, streams: list[int], mentioned: Sequence[str], after: int, through: int) -> list[Message]:
-    """Those in these streams, and those anywhere that mention one of these names."""
-    mentioning = f"SELECT n FROM refs WHERE kind = 'mention' AND target IN ({marks(mentioned)}) AND n > ?"
-    in_streams = f"SELECT n FROM records INDEXED BY by_stream WHERE stream IN {JSON_LIST} AND n > ?"
+def candidates(
+    index: Index, streams: list[int], cues: Collection[str], watched: Sequence[str], after: int, through: int
+) -> list[int]:
+    """The messages in these streams, and those anywhere that have one of these cue words or folded texts."""
+    sources = [
+        f"SELECT n FROM refs WHERE kind = 'cue' AND target IN {JSON_LIST} AND n > ?",
+        f"SELECT n FROM records INDEXED BY by_stream WHERE stream IN {JSON_LIST} AND n > ?",
+    ]
+    values = [json.dumps(list(cues)), after, json.dumps(streams), after]
+    if watched:
+        sources.append(f"SELECT n FROM words WHERE n > ? AND EXISTS {_HOLDS_A_WORD}")
+        values += [after, json.dumps(list(watched))]
+    sql = f"SELECT n FROM records WHERE n IN ({' UNION '.join(sources)}) AND n <= ? AND chat ORDER BY n"
+    return index.numbers(sql, *values, through)
+
+
+def messages(index: Index, numbers: list[int], senders: Sequence[str], after: int, through: int) -> list[Message]:
+    """Those with these numbers, and those in the range that these names sent."""
+    is_mine = f"sender IN ({marks(senders)})"
+    sent = f"SELECT n FROM records INDEXED BY by_sender WHERE {is_mine} AND n > ? AND n <= ?"
     found = index.rows(
         "SELECT n, fingerprint, sender, coalesce(recipient, ''), id, coalesce(alias, ''), coalesce(parent, ''), "
-        "priority, min(coalesce(time, at), at), min(clock, at), first "
-        f"FROM records WHERE n IN ({mentioning} UNION {in_streams}) AND n <= ? AND chat ORDER BY n",
-        *(*mentioned, after, json.dumps(streams), after, through),
+        "priority, min(coalesce(time, at), at), min(clock, at), first, ahead, "
+        f"CASE WHEN recipient IS NULL AND {is_mine} THEN (SELECT text FROM words WHERE n = r.n) ELSE '' END "
+        f"FROM records r WHERE n IN (SELECT value FROM json_each(?) UNION {sent}) AND chat ORDER BY n",
+        *(*senders, json.dumps(numbers), *senders, after, through),
     )
     return list(map(Message._make, found))
 

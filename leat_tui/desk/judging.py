@@ -1,0 +1,84 @@
+"""Finding the messages that might be for me, and having the rules judge each of them once."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from leat_tui import __version__
+from leat_tui.model.names import members, mentions, nick
+from leat_tui.model.needs.cues import cues_for, full_text
+from leat_tui.model.query import fold
+from leat_tui.model.record import lifetime
+from leat_tui.store.busstore import BusStore
+from leat_tui.store.index import Entry, Stream
+from leat_tui.store.queries import mine
+from leat_tui.store.verdicts import Judged, VerdictCache
+
+# Verdicts are saved this often, so that a command which is cut short has still made progress.
+_BATCH = 1000
+
+
+class Me(NamedTuple):
+    """The settings that decide what is for me."""
+
+    names: tuple[str, ...]
+    # Only those that no agent has as its name.
+    aliases: tuple[str, ...]
+    watch_words: tuple[str, ...]
+    # Agents whose names differ from one of mine only in case.
+    namesakes: tuple[str, ...]
+
+    def is_called(self, name: str) -> bool:
+        spellings = (one.lower() for one in (*self.names, *self.aliases))
+        return name.lower() in spellings and name not in self.namesakes
+
+
+def me_on(store: BusStore, streams: Iterable[Stream]) -> Me:
+    names, config = store.names, store.config
+    agents = {*(stream.sender for stream in streams), *store.index.facts.presence} - set(names)
+    taken = {nick(agent).lower() for agent in agents} | {agent.lower() for agent in agents}
+    aliases = tuple(alias for alias in config.aliases if alias.lower() not in taken)
+    lowered = {name.lower() for name in names}
+    return Me(names, aliases, config.watch_words, tuple(sorted(one for one in agents if one.lower() in lowered)))
+
+
+def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, through: int) -> list[Judged]:
+    """The inbox items among the records in this range, open or not."""
+    index, cache = store.index, VerdictCache(store.index, [__version__, *me])
+    reached, found = cache.load(after, through)
+    if (start := max(after, reached)) >= through:
+        return found
+    to_me = [
+        stream.id
+        for stream in streams
+        if stream.last_n > start and any(map(me.is_called, members(stream.conversation)))
+    ]
+    watched = [fold(word.strip()) for word in me.watch_words if word.strip()]
+    numbers = mine.candidates(index, to_me, cues_for(me.names, me.aliases), watched, start, through)
+    for at in range(0, len(numbers) or 1, _BATCH):
+        some = numbers[at : at + _BATCH]
+        end = some[-1] if at + _BATCH < len(numbers) else through
+        items = list(_judge([one for one in index.each(some) if one.record.sender not in me.names], me))
+        cache.save(start, end, items)
+        found += items
+        start = end
+    return found
+
+
+def _judge(entries: list[Entry], me: Me) -> Iterator[Judged]:
+    if not entries:
+        return
+    # Late, since compiling the rules takes longer than all the rest of `status`.
+    from leat_tui.model.needs.questions import question_key
+    from leat_tui.model.needs.verdict import MENTION, judge
+
+    lowered = {name.lower() for name in me.names}
+    for entry in entries:
+        record, to_me = entry.record, me.is_called(entry.record.to)
+        verdict = judge(record, to_me=to_me, names=me.names, aliases=me.aliases, watch_words=me.watch_words)
+        # An alias that is only mentioned is most often code, such as `@user`.
+        if not verdict or (verdict.why == MENTION and lowered.isdisjoint(map(str.lower, mentions(record.text)))):
+            continue
+        question = question_key(full_text(record)) + record.tag if verdict.needs else ""
+        life = lifetime(record)
+        expires = entry.time + min(life, 2**40) if life and entry.time is not None else None
+        yield Judged(entry.n, verdict.needs, verdict.why, verdict.sentence, question, expires)
