@@ -1,46 +1,60 @@
-"""Gathering alerts into bursts, and handing each burst to the front ends and to the user's command."""
+"""Handing each burst of alerts to this process's front end, and to the user's command."""
 
 import threading
-import time
+from weakref import WeakKeyDictionary
 
-from leat_tui.desk.alerts import Alert, run_alert_command
-from leat_tui.errors import LeatError
-from leat_tui.service.events import Alerted, Events, Notice
+from leat_tui.desk.alerts import Alert, Look, Position, Wishes, alerts_since
+from leat_tui.service.alert_command import AlertCommand
+from leat_tui.service.events import Alerted, Events
+from leat_tui.service.pacing import Pacer
+from leat_tui.settings.remembered import Remembered
+from leat_tui.store.busstore import BusStore
 from leat_tui.sync.locate import Setup
-
-# Alerts gather for a moment, and then none follows for a while, so a burst becomes one.
-GATHER, REST = 0.5, 5.0
 
 
 class Alerts:
     def __init__(self, setup: Setup, events: Events) -> None:
         self._setup, self._events = setup, events
+        self._command, self._pacer = AlertCommand(setup, events), Pacer(self._raise)
+        # How far `Alerted` has got on each bus. The command's position is in the state instead.
+        self._positions: WeakKeyDictionary[BusStore, Position] = WeakKeyDictionary()
         self._burst: list[Alert] = []
-        self._last = -REST
         self._lock = threading.Lock()
 
     @property
     def do_not_disturb(self) -> bool:
-        return bool(self._setup.remembered["look"].get("do_not_disturb"))
+        return _wishes(self._setup.remembered).do_not_disturb
 
-    def add(self, alerts: list[Alert]) -> None:
-        if alerts and not self.do_not_disturb:
+    def begin(self, store: BusStore) -> None:
+        """Call when a sync has finished. What the first one brought is history, which never alerts."""
+        if store not in self._positions and store.index.complete:
+            self._positions.setdefault(store, Position.at_end_of(store.index.streams()))
+
+    def consider(self, look: Look) -> None:
+        if (position := self._positions.get(look.store)) is None:
+            return
+        alerts, self._positions[look.store] = alerts_since(position, look, _wishes(self._setup.remembered))
+        if alerts:
             with self._lock:
-                if not self._burst:
-                    timer = threading.Timer(max(GATHER, self._last + REST - time.monotonic()), self._raise)
-                    timer.daemon = True
-                    timer.start()
                 self._burst += alerts
+            self._pacer.soon()
+        if self._setup.config.command:
+            # Read afresh, so that a watcher obeys what is muted or saved in a window.
+            saved = Remembered(self._setup.home)
+            self._events.emit_notices(saved.notices)
+            self._command.consider(look, position, _wishes(saved))
+
+    def stop(self) -> None:
+        self._command.stop()
 
     def _raise(self) -> None:
         with self._lock:
-            burst, self._burst, self._last = self._burst, [], time.monotonic()
-        if self.do_not_disturb:
-            return
-        self._events.emit(Alerted(burst))
-        config = self._setup.config
-        try:
-            if config.command:
-                run_alert_command(config.command, burst, config.timeout)
-        except LeatError as error:
-            self._events.emit(Notice(str(error)))
+            burst, self._burst = self._burst, []
+        if burst and not self.do_not_disturb:
+            self._events.emit(Alerted(burst))
+
+
+def _wishes(remembered: Remembered) -> Wishes:
+    saved = dict(remembered["searches"])
+    searches = {title: str(one.get("query")) for title, one in saved.items() if one.get("alert")}
+    return Wishes(searches, set(remembered["muted"]), bool(remembered["look"].get("do_not_disturb")))

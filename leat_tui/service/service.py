@@ -90,7 +90,7 @@ class Service:
     def watch(self) -> None:
         """From now on, keep every open bus in step, and emit `Changed`, `Surveyed` and `Alerted`."""
         if not self._surveys:
-            self._surveys = Surveys(self.buses, self.events, self.remembered, self.alerts)
+            self._surveys = Surveys(self.buses, self.events, self.alerts)
             self._surveys.start()
             self.pass_on_notices()
             if self.config.desk:

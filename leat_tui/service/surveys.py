@@ -4,14 +4,13 @@ import threading
 import time
 from collections.abc import Mapping
 
-from leat_tui.desk.alerts import AlertDetector
+from leat_tui.desk.alerts import Look
 from leat_tui.desk.survey import Surveyor
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.service.alerts import Alerts
 from leat_tui.service.bus import BusService
 from leat_tui.service.events import Changed, Event, Events, Notice, Surveyed
-from leat_tui.settings.remembered import Remembered
 from leat_tui.system import log
 
 # Under heavy traffic the counts follow this often, or less when they are slow to take.
@@ -19,11 +18,11 @@ GAP = 0.3
 
 
 class Surveys:
-    def __init__(self, buses: Mapping[str, BusService], events: Events, remembered: Remembered, alerts: Alerts) -> None:
-        self._buses, self._events, self._remembered, self._alerts = buses, events, remembered, alerts
-        self._tools: dict[BusService, tuple[Surveyor, AlertDetector]] = {}
+    def __init__(self, buses: Mapping[str, BusService], events: Events, alerts: Alerts) -> None:
+        self._buses, self._events, self._alerts = buses, events, alerts
+        self._surveyors: dict[BusService, Surveyor] = {}
         self._stale: set[str] = set()
-        # When each bus's next snoozed item comes back.
+        # When time alone will next change each bus's survey.
         self._wakings: dict[str, float] = {}
         self._change = threading.Condition()
         self._stopped, self._surveying = threading.Event(), False
@@ -42,18 +41,12 @@ class Surveys:
         self._stopped.set()
         with self._change:
             self._change.notify()
-
-    def _tools_for(self, bus: BusService) -> tuple[Surveyor, AlertDetector]:
-        with self._change:
-            if bus not in self._tools:
-                self._tools = {one: tools for one, tools in self._tools.items() if self._buses.get(one.key) is one}
-                self._tools[bus] = Surveyor(bus.store, bus.inbox.rules), AlertDetector(bus.store)
-            return self._tools[bus]
+        self._alerts.stop()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Changed) and (bus := self._buses.get(event.bus)):
             if bus.syncing.status.synced:
-                self._tools_for(bus)[1].begin()
+                self._alerts.begin(bus.store)
             with self._change:
                 self._stale.add(event.bus)
                 self._change.notify()
@@ -85,12 +78,14 @@ class Surveys:
             rested_at = time.monotonic() + GAP * min(10, max(1, 10 * (time.thread_time() - began)))
 
     def _survey(self, bus: BusService) -> None:
-        surveyor, detector = self._tools_for(bus)
-        up_to = bus.store.index.last_n
-        survey = surveyor.take()
+        if bus not in self._surveyors:
+            self._surveyors = {one: its for one, its in self._surveyors.items() if self._buses.get(one.key) is one}
+            self._surveyors[bus] = Surveyor(bus.store, bus.inbox.rules)
+        index = bus.store.index
+        file, streams = index.file, index.streams()
+        survey = self._surveyors[bus].take()
         if survey.waking:
             self._wakings[bus.key] = survey.waking
         self._events.emit(Surveyed(bus.key, survey))
-        saved = dict(self._remembered["searches"])
-        searches = {title: str(one.get("query")) for title, one in saved.items() if one.get("alert")}
-        self._alerts.add(detector.look(survey, up_to, searches, set(self._remembered["muted"])))
+        if survey.complete and index.file == file:
+            self._alerts.consider(Look(bus.store, streams, survey))

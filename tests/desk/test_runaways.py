@@ -120,7 +120,7 @@ def test_the_digest_and_the_board_tell_finished_from_quiet_and_from_polling(tmp_
     folder = Folder(tmp_path / "folder")
     for name, text in [("done", "All my tasks are done."), ("done", "Thanks!"), ("quiet", "On it"), ("polls", "On it")]:
         folder.say(name, "quiet" if name != "quiet" else "done", text, at=clock.now() - 5 * clock.HOUR)
-    folder.seen("polls")
+    (folder.bus / "seen.polls").write_text(clock.stamp(clock.now(), "milliseconds"))
     do = on(folder.bus)
     board = {row["name"]: (row["finished"], row["silent"]) for row in do("who").rows}
     assert board == {"done": (True, False), "quiet": (False, True), "polls": (False, False)}

@@ -1,6 +1,6 @@
 import pytest
 
-from leat_tui.service import alerts, surveys
+from leat_tui.service import pacing, surveys
 from tests.support.agents import Clone, bare_bus
 
 
@@ -8,7 +8,7 @@ from tests.support.agents import Clone, bare_bus
 def no_pacing(monkeypatch):
     """These pauses only spare a person's eyes and the CPU."""
     monkeypatch.setattr(surveys, "GAP", 0)
-    monkeypatch.setattr(alerts, "REST", 0)
+    monkeypatch.setattr(pacing, "REST", 0)
 
 
 @pytest.fixture

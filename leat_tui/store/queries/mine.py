@@ -74,6 +74,11 @@ def newest_mentions(index: Index, name: str, limit: int) -> list[tuple[int, str,
     )
 
 
+def between_marks(index: Index, stream: int, after: int, through: int) -> list[int]:
+    sql = "SELECT n FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ? AND mark <= ?"
+    return index.numbers(sql, stream, after, through)
+
+
 def urgent_from(index: Index, n: int, limit: int) -> list[int]:
     """Newest first."""
     sql = "SELECT n FROM records WHERE n >= ? AND priority = ? ORDER BY n DESC LIMIT ?"
