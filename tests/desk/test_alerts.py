@@ -76,7 +76,9 @@ def test_one_event_is_one_run_among_several_processes_and_each_has_its_toast(nig
     night.say(0, "scout", "envoy", "Which port?")
     watchers.sees("fire", "Which port?")
     night.say(0, "scout", "user", "The parser is merged. Shall I ship it?")
-    wait_for(lambda: all([*chain(*one.saw("toast"))] == ["fire", "Shall I ship it?"] for one in mine) and envoy.saw("toast"))
+    wait_for(
+        lambda: all([*chain(*one.saw("toast"))] == ["fire", "Shall I ship it?"] for one in mine) and envoy.saw("toast")
+    )
     wait_for(lambda: len(watchers.texts) > 2)
     watchers.stop(*mine, envoy)
     assert [(one["reason"], one["summary"]) for one in rows(watchers.log)] == [

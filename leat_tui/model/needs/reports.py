@@ -131,7 +131,7 @@ _PROGRESS = any_of(
     r"\w{2,30}ing (?:to|the|on|an?|it|up|with)|chose|was|were|had|has|have|gave|put|set|took|read|broke|met|sorry",
     r"(?:i|we) (?:need|have|plan|want) to|(?:more|few) minutes|i'm|there (?:is|are)|use|takes|covers|contains|shows"
     r"|means|returns|runs",
-    r"[^\W\d]{0,20}\d\w{0,20}|^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone|there's"
+    r"\w{1,30} ?[=:] ?\d\w{0,20}|\d+ [a-z]{2,30}s|^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone|there's"
     r"|way through|midway|almost|nearly|keep-?alive|safe|pulse|beat|ping|pong|cheers|unblocks?|to go|remaining"
     r"|(?:is|are) (?:about |now |only )?\d+|answer is",
     r"enjoy|congrat\w+|welcome|agreed|indeed",
