@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from leat_tui.desk.loops import RUNNING_FOR
-from leat_tui.desk.rings import Loop
+from leat_tui.desk.rings import RUNNING_FOR, Loop
 from leat_tui.desk.search import search
 from leat_tui.desk.survey import Survey
 from leat_tui.desk.views import View

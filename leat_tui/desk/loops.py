@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from leat_tui.desk.rings import ROUNDS, Loop, Message, Run, loop_of, rings
+from leat_tui.desk.rings import ROUNDS, RUNNING_FOR, Loop, Message, Run, loop_of, rings
 from leat_tui.model import clock
 from leat_tui.model.likeness import Gist
 from leat_tui.model.names import mentions, nick, parties
@@ -15,8 +15,6 @@ from leat_tui.store.queries.exchanges import Said, words_between
 
 # An agent that repeats itself with nobody answering needs this many.
 REPEATS = 20
-# A loop is running until it has been quiet for this long.
-RUNNING_FOR = 10 * clock.MINUTE
 # Longer than this between two repeats, and it is a habit rather than a loop.
 _LONGEST_PAUSE = 2 * clock.HOUR
 # An agent in a loop may take turns among a few phrases.

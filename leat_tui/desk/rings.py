@@ -8,6 +8,8 @@ from leat_tui.model import clock
 from leat_tui.model.names import nick
 
 ROUNDS = 3
+# A loop is running until it has been quiet for this long.
+RUNNING_FOR = 10 * clock.MINUTE
 _WORST_SKEW = 2 * clock.HOUR
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from leat_tui.model import clock
 from leat_tui.model.likeness import is_courtesy_or_assent
 from leat_tui.model.names import mentions, nick
-from leat_tui.model.needs.activity import says_finished, waits_for
 from leat_tui.model.record import Record, conversation_of
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
@@ -54,6 +53,8 @@ class MutualWait(NamedTuple):
 
 def standings(store: BusStore) -> dict[str, Standing]:
     """By nick, for every agent that has written."""
+    from leat_tui.model.needs.activity import says_finished  # Late, since compiling the rules slows a launch.
+
     index, polled = store.index, dict[str, float]()
     for name, (seen, listening) in index.facts.presence.items():
         polled[nick(name)] = max(clock.now() if listening else seen, polled.get(nick(name), 0))
@@ -82,6 +83,8 @@ def mutual_waits(team: dict[str, Standing]) -> list[MutualWait]:
 
 def _waits(agent: Standing, names: list[str]) -> dict[str, Entry]:
     """Whom it waits for. Saying something else to that agent, or in the same place, ends a wait."""
+    from leat_tui.model.needs.activity import waits_for
+
     found: dict[str, Entry] = {}
     for entry in reversed(agent.said):
         record = entry.record

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.inbox import Inbox, InboxItem
 from leat_tui.desk.listing import MY_DMS, Tally, by_section, conversation_tally, lane_tally
-from leat_tui.desk.loops import RUNNING_FOR, RunningLoops
-from leat_tui.desk.rings import Loop
+from leat_tui.desk.rings import RUNNING_FOR, Loop
 from leat_tui.desk.unread import UnreadCounter
 from leat_tui.model import clock
 from leat_tui.store.busstore import BusStore
@@ -46,6 +45,8 @@ class Surveyor:
     """Keeps what makes the next survey cheap. For one thread."""
 
     def __init__(self, store: BusStore, inbox: Inbox | None = None) -> None:
+        from leat_tui.desk.loops import RunningLoops  # Late, since most commands take no survey.
+
         self._store, self._unread, self._inbox = store, UnreadCounter(store), inbox or Inbox(store)
         self._loops = RunningLoops(store)
         self._known: dict[str, Tally] = {}

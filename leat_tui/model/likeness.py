@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import cache
 
 from leat_tui.model.names import NAME_PATTERN
 
@@ -78,7 +79,7 @@ _PADDING = (
     r"and|again|then|as well|too|all|everyone|folks|team|mate|friend|oh|ah"
     r"|(?:team )?lead|deputy|scout|scribe|envoy|operator|(?:builder|worker|agent)(?: \d+)?|[😊🙂😄😀🎉🚀✨💪👏❤]"
 )
-_PHRASE = re.compile(rf"(?:(?P<courtesy>{_COURTESY})|{_ASSENT}|{_PADDING})(?![^ ,])[ ,]*")
+_PHRASE = rf"(?:(?P<courtesy>{_COURTESY})|{_ASSENT}|{_PADDING})(?![^ ,])[ ,]*"
 _MENTION = re.compile(rf"@{NAME_PATTERN}")
 # Punctuation becomes a comma, so that "No. Problem" is not read as one phrase. A question mark stays, and fits none.
 _PLAIN = str.maketrans(
@@ -86,7 +87,13 @@ _PLAIN = str.maketrans(
 )
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 _LONGEST_COURTESY = 300
-_COURTEOUS_WORDS = frozenset(re.findall(r"[a-z]+", _PHRASE.pattern))
+_COURTEOUS_WORDS = frozenset(re.findall(r"[a-z]+", _PHRASE))
+
+
+@cache
+def _phrase() -> re.Pattern[str]:
+    """Compiled on first use, since that is slow."""
+    return re.compile(_PHRASE)
 
 
 def _phrases(text: str) -> list[re.Match[str]]:
@@ -96,7 +103,7 @@ def _phrases(text: str) -> list[re.Match[str]]:
     plain = " ".join(_TOKEN.findall(_MENTION.sub(",", text).lower().translate(_PLAIN))).lstrip(" ,")
     found, at = [], 0
     while at < len(plain):
-        if not (phrase := _PHRASE.match(plain, at)):
+        if not (phrase := _phrase().match(plain, at)):
             return []
         found.append(phrase)
         at = phrase.end()

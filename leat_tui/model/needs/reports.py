@@ -122,7 +122,11 @@ _FINISHED = any_of(
     r"passing|pass|succeeded|success\w*|closed|live|wrapped up|lgtm",
 )
 _PROGRESS = any_of(
-    r"\w{2,30}(?<!e)ed|wrote|written|built|rebuilt|ran|reran|sent|found|made|took|went|got|left|kept|cut|began|saw|did",
+    r"(?:^|(?<=[,;:] )|(?:i|we|\w+'ve|it's|and|also|just|then|all|is|are|be|been|got) )\w{2,30}(?<!e)ed",
+    r"\w{2,30}(?<!e)ed (?:to|from|in|on|at|by|with|for|up|the|an?|it|and|\d+)|(?:re)?started|updated|added"
+    r"|removed|created|opened|saved|uploaded|received|applied|installed|rebased|resumed|tagged|synced",
+    r"attached|approved|checked",
+    r"wrote|written|built|rebuilt|ran|reran|sent|found|made|took|went|got|left|kept|cut|began|saw|did",
     r"^(?:still |now |currently |just )?\w{2,30}ing|(?:i'm|i am|we're|is|are|am) (?:\w+ )?\w{2,30}ing|i'll|i will|will",
     r"fyi|heads[- ]up|status|update|progress|summary|report|results?|eta|heartbeat|idle|alive|online|healthy|ok|ready",
     r"standing by|underway|on track|nominal|stable|clean|fine|good|normal|quiet|available|none_*|nothing|no|now"
@@ -131,7 +135,8 @@ _PROGRESS = any_of(
     r"\w{2,30}ing (?:to|the|on|an?|it|up|with)|chose|was|were|had|has|have|gave|put|set|took|read|broke|met|sorry",
     r"(?:i|we) (?:need|have|plan|want) to|(?:more|few) minutes|i'm|there (?:is|are)|use|takes|covers|contains|shows"
     r"|means|returns|runs",
-    r"\w{1,30} ?[=:] ?\d\w{0,20}|\d+ [a-z]{2,30}s|^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone|there's"
+    r"\w{1,30} ?[=:] ?\d\w{0,20}|\d+ [a-z]{2,30}s",
+    r"^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone|there's"
     r"|way through|midway|almost|nearly|keep-?alive|safe|pulse|beat|ping|pong|cheers|unblocks?|to go|remaining"
     r"|(?:is|are) (?:about |now |only )?\d+|answer is",
     r"enjoy|congrat\w+|welcome|agreed|indeed",
