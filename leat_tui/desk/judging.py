@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from leat_tui import __version__
 from leat_tui.model.names import members, mentions, nick
+from leat_tui.model.needs import RULES_VERSION
 from leat_tui.model.needs.cues import cues_for, full_text
 from leat_tui.model.query import fold
 from leat_tui.model.record import lifetime
@@ -43,7 +43,7 @@ def me_on(store: BusStore, streams: Iterable[Stream]) -> Me:
 
 def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, through: int) -> list[Judged]:
     """The inbox items among the records in this range, open or not."""
-    index, cache = store.index, VerdictCache(store.index, [__version__, *me])
+    index, cache = store.index, VerdictCache(store.index, [RULES_VERSION, *me])
     reached, found = cache.load(after, through)
     if (start := max(after, reached)) >= through:
         return found

@@ -2,3 +2,6 @@
 
 `cues.cue_words` is the quick first pass for the indexer, and `verdict.judge` decides.
 """
+
+# Verdicts are cached. Raise this when a change to the rules alters one, and `schema.VERSION` when it alters a cue word.
+RULES_VERSION = 1
