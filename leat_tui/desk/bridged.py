@@ -12,22 +12,29 @@ from leat_tui.store.queries.bridged import with_alias
 def is_copy(store: BusStore, entry: Entry, open_buses: Iterable[BusStore]) -> bool:
     """Whether another open bus has the original, which is the one on the bus where the message was written.
 
-    It costs no query unless a relay and a bus of another kind are both open.
+    It costs no query unless a relay and a git bus are both open.
     """
     record, on_relay = entry.record, store.dialect.can(Feature.BROADCAST)
     if not (alias := alias_of(record)) or (on_relay and not _came_through_git(record)):
         return False
     return any(
         _is_same(record, original.record) and (on_relay or not _came_through_git(original.record))
-        for other in open_buses
-        if other.dialect.can(Feature.BROADCAST) != on_relay
+        for other in across_bridge(store, open_buses)
         for original in with_alias(other.index, alias, record.sender)
     )
 
 
+def across_bridge(store: BusStore, open_buses: Iterable[BusStore]) -> list[BusStore]:
+    """The open buses that may hold this one's originals: relays for a git bus, and git buses for a relay."""
+    if not store.dialect.can(Feature.NICKS):
+        return []
+    is_relay = store.dialect.can(Feature.BROADCAST)
+    bridged = [one for one in open_buses if one.dialect.can(Feature.NICKS)]
+    return [one for one in bridged if one.dialect.can(Feature.BROADCAST) != is_relay]
+
+
 def without_copies(store: BusStore, numbers: list[int], open_buses: Iterable[BusStore]) -> list[int]:
-    others = [one for one in open_buses if one.dialect.can(Feature.BROADCAST) != store.dialect.can(Feature.BROADCAST)]
-    if not others:
+    if not (others := across_bridge(store, open_buses)):
         return numbers
     return [entry.n for entry in store.index.each(numbers) if not is_copy(store, entry, others)]
 

@@ -106,7 +106,7 @@ class Sending:
         recipient who may not get the message. Without it, a program's recipients are taken as they are.
         """
         session, typed = self._session, self._as_typed(draft, to, parent)
-        if draft.verbatim and any(lacks_id(one) for one in typed):
+        if draft.verbatim and any(map(lacks_id, typed)):
             with suppress(LeatError):
                 self._syncing.refresh_if_quick()
             typed = [fit_for_dispatch(session, one) for one in typed]
