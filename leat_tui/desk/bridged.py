@@ -1,12 +1,16 @@
 """Messages that mcp-dispatch's bridge has put on both a relay and a git bus, and that should be shown once."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 
 from leat_tui.buses.features import Feature
+from leat_tui.model.jsontext import compact
 from leat_tui.model.record import Record, alias_of, body_field, destination, payload_text
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries.bridged import with_alias
+
+_ALERTED, _ALERTS_KEPT = "alerted before the bridge", 500
 
 
 def is_copy(store: BusStore, entry: Entry, open_buses: Iterable[BusStore]) -> bool:
@@ -39,9 +43,16 @@ def without_copies(store: BusStore, numbers: list[int], open_buses: Iterable[Bus
     return [entry.n for entry in store.index.each(numbers) if not is_copy(store, entry, others)]
 
 
-def message_key(record: Record) -> tuple[str, ...] | None:
-    """The same for an original and its copy. Alerts need it, since either of the two may arrive first."""
-    return (alias, *_content(record)) if (alias := alias_of(record)) else None
+def claim_alert(store: BusStore, record: Record, open_buses: Iterable[BusStore]) -> bool:
+    """False if the message has alerted on another bus. `is_copy` won't do for this, since a copy may arrive first."""
+    if not (others := across_bridge(store, open_buses)) or not alias_of(record):
+        return True
+    key = blake2b(compact([alias_of(record), *_content(record)]).encode(), digest_size=8).hexdigest()
+    if any(key in other.state.get(_ALERTED, []) for other in others):
+        return False
+    if key not in (claimed := store.state.get(_ALERTED, [])):
+        store.state.set(_ALERTED, [*claimed, key][-_ALERTS_KEPT:])
+    return True
 
 
 def _came_through_git(record: Record) -> bool:

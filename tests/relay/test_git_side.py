@@ -5,7 +5,7 @@ import json
 import pytest
 
 import leat_tui
-from leat_tui.desk.bridged import is_copy, message_key, without_copies
+from leat_tui.desk.bridged import claim_alert, is_copy, without_copies
 from leat_tui.model import clock
 from leat_tui.store.queries.pages import Pages
 from tests.cli.running import on, session_on
@@ -83,12 +83,12 @@ def test_a_message_on_both_buses_is_a_copy_on_the_one_that_it_was_carried_to(rel
     on_both("harmless", "other words under the same id")
     relay.say("api-100", "operator", "never bridged")
     with session_on(relay.bus) as local, session_on(git_bus) as remote:
-        both, shown, keys = (local, remote), [], set()
+        both, shown, alerted = (local, remote), [], []
         for session in both:
             session.pull()
         for session in both:
             entries = Pages(session.index).upward(0, 10)
-            keys |= {message_key(entry.record) for entry in entries}
+            alerted += [entry.record.text for entry in entries if claim_alert(session, entry.record, both)]
             assert not any(is_copy(session, entry, [session]) for entry in entries)
             kept = without_copies(session, [entry.n for entry in entries], both)
             shown.append([entry.record.text for entry in session.index.each(kept)])
@@ -96,4 +96,4 @@ def test_a_message_on_both_buses_is_a_copy_on_the_one_that_it_was_carried_to(rel
         ["written here", "harmless", "never bridged"],
         ["written elsewhere", "other words under the same id"],
     ]
-    assert len(keys) == 5
+    assert sorted(alerted) == sorted(shown[0] + shown[1])
