@@ -127,18 +127,20 @@ _PROGRESS = any_of(
     r"|removed|created|opened|saved|uploaded|received|applied|installed|rebased|resumed|tagged|synced",
     r"attached|approved|checked",
     r"wrote|written|built|rebuilt|ran|reran|sent|found|made|took|went|got|left|kept|cut|began|saw|did",
-    r"^(?:still |now |currently |just )?\w{2,30}ing|(?:i'm|i am|we're|is|are|am) (?:\w+ )?\w{2,30}ing|i'll|i will|will",
+    r"^(?:still |now |currently |just )?\w{2,30}ing|(?:i'm|i am|we're|is|are|am) (?:\w+ )?\w{2,30}ing",
+    r"i'll|i will|we'll",
     r"fyi|heads[- ]up|status|update|progress|summary|report|results?|eta|heartbeat|idle|alive|online|healthy|ok|ready",
-    r"standing by|underway|on track|nominal|stable|clean|fine|good|normal|quiet|available|none_*|nothing|no|now"
+    r"standing by|underway|on track|nominal|stable|clean|fine|good|normal|quiet|available|none_*|^nothing|^no|now"
     r"|halfway",
     r"\d+ ?(?:%|ms|of \d+)|\d+/\d+|thanks?|thank you|is (?:up|in|at|out|back)|are (?:up|in|at)|here(?:'s| is| are)|yes",
-    r"\w{2,30}ing (?:to|the|on|an?|it|up|with)|chose|was|were|had|has|have|gave|put|set|took|read|broke|met|sorry",
-    r"(?:i|we) (?:need|have|plan|want) to|(?:more|few) minutes|i'm|there (?:is|are)|use|takes|covers|contains|shows"
+    r"\w{2,30}ing (?:to|the|on|an?|it|up|with)|chose|gave|put|set|took|read|broke|met|sorry",
+    r"(?:i|we) (?:need|have|plan|want) to|(?:more|few) minutes|i'm|use|takes|covers|contains|shows"
     r"|means|returns|runs",
-    r"\w{1,30} ?[=:] ?\d\w{0,20}|\d+ [a-z]{2,30}s",
-    r"^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone|there's"
+    r"\w{1,30} ?[=:] ?\d\w{0,20}|^\d+ [a-z]{2,30}s",
+    r"^(?:i|we)(?:'ve)?|you can|yep|yeah|nope|correct|exactly|right|✅|✓|✔|tick|gone"
     r"|way through|midway|almost|nearly|keep-?alive|safe|pulse|beat|ping|pong|cheers|unblocks?|to go|remaining"
-    r"|(?:is|are) (?:about |now |only )?\d+|answer is",
+    r"|answer is|(?:up|down) (?:to|from) \d\w*|on schedule|in progress|(?:was|were) \w{2,30}ed",
+    r"^will|no(?:thing)? (?:new|changes?|news)|still here|all \d+|up \d\w*|disregard|never ?mind|scratch|correction",
     r"enjoy|congrat\w+|welcome|agreed|indeed",
     r"hello|hi|morning|signing off|works|looks?|see|^(?:it|that|they) \w+s|uses|lives",
 )

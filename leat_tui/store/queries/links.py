@@ -79,9 +79,10 @@ def same_words_to_others(index: Index, entry: Entry) -> list[tuple[int, str]]:
 
 
 def next_from(index: Index, conversation: str, sender: str, n: int) -> Entry | None:
-    """The first message that `sender` wrote there after record `n`."""
-    later = "r.conversation = ? AND r.n > ? AND r.sender = ? AND r.chat ORDER BY r.n LIMIT 1"
-    found = index.entries(later, index.conversation_id(conversation), n, sender, hint="INDEXED BY by_conversation")
+    """The first message that `sender` wrote there after record `n`, if it is among its next 50 records."""
+    following = "SELECT n FROM records INDEXED BY by_sender WHERE sender = ? AND n > ? ORDER BY n LIMIT 50"
+    there = f"r.n IN ({following}) AND +r.conversation = ? AND r.chat ORDER BY r.n LIMIT 1"
+    found = index.entries(there, sender, n, index.conversation_id(conversation))
     return found[0] if found else None
 
 
