@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from leat_tui.buses.lanefile import count_lines, objects_mentioning
+from leat_tui.buses.lanefile import objects_mentioning
 from leat_tui.buses.protocol import Receipt
 from leat_tui.buses.relay import wire
 from leat_tui.model.jsontext import compact, encode_line, string
@@ -30,8 +30,8 @@ class Additions:
         lane = wire.lane_name(author)
         if lane not in self._old:
             path = self._folder / lane
-            self._old[lane] = path.read_bytes() if path.exists() else b""
-            self._counts[lane], self._new[lane] = count_lines(self._old[lane]), {}
+            old = self._old[lane] = path.read_bytes() if path.exists() else b""
+            self._counts[lane], self._new[lane] = old.count(b"\n") + (old[-1:] not in b"\n"), {}
         namesakes = self._new[lane].setdefault(record["id"], [])
         for kept in [*namesakes, *objects_mentioning(self._old[lane], f'"id":{compact(record["id"])}')]:
             if _is_same(kept, record):
