@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from leat_tui.model.names import conversation_title, dm_key, members, nick
+from leat_tui.model.names import DEFAULT_NAME, channel_key, conversation_title, dm_key, members, nick
+from leat_tui.model.steering import STATUS_CHANNEL
+from leat_tui.store.busstore import BusStore
 
 CHANNELS, MY_DMS, BETWEEN, LANES = SECTIONS = ("CHANNELS", "MY DMS", "BETWEEN AGENTS", "LANES")
+# My DMs and the authors together, so that each correspondent is one family.
+AGENTS = "AGENTS"
 
 
 @dataclass(slots=True)
@@ -14,7 +18,7 @@ class Tally:
 
     subject: str
     section: str
-    # Its title without process ids, which the restarts of an agent share.
+    # What the restarts of an agent share: the correspondent's nick, or else the title without process ids.
     family: str
     last_at: float = 0
     unread: int = 0
@@ -28,12 +32,26 @@ class Tally:
     def title(self, names: tuple[str, ...]) -> str:
         return self.subject if self.section == LANES else conversation_title(self.subject, names)
 
+    def agent(self, names: tuple[str, ...]) -> str:
+        """The author, or the other end of my DM."""
+        return self.subject if self.section == LANES else _other_end(members(self.subject), names)
+
+
+def _other_end(ends: tuple[str, ...], names: tuple[str, ...]) -> str:
+    return next((name for name in ends if name not in names), ends[-1])
+
+
+def is_person(name: str, store: BusStore) -> bool:
+    """One of my names, or a name that people write under."""
+    return name in (*store.names, *store.config.names, DEFAULT_NAME)
+
 
 def conversation_tally(conversation: str, names: tuple[str, ...], last_at: float = 0) -> Tally:
     if not (ends := members(conversation)):
         return Tally(conversation, CHANNELS, conversation, last_at)
-    family = conversation_title(dm_key(*(name if name in names else nick(name) for name in ends)), names)
-    return Tally(conversation, BETWEEN if set(ends).isdisjoint(names) else MY_DMS, family, last_at)
+    if set(ends).isdisjoint(names):
+        return Tally(conversation, BETWEEN, conversation_title(dm_key(*map(nick, ends)), names), last_at)
+    return Tally(conversation, MY_DMS, nick(_other_end(ends, names)), last_at)
 
 
 def lane_tally(author: str, last_at: float = 0) -> Tally:
@@ -42,7 +60,11 @@ def lane_tally(author: str, last_at: float = 0) -> Tally:
 
 def by_section(tallies: Iterable[Tally]) -> dict[str, dict[str, list[Tally]]]:
     """Each section's families, and each family's members, most recent first."""
-    sections: dict[str, dict[str, list[Tally]]] = {section: {} for section in SECTIONS}
+    sections: dict[str, dict[str, list[Tally]]] = {section: {} for section in (*SECTIONS, AGENTS)}
     for tally in sorted(tallies, key=lambda tally: -tally.last_at):
+        if tally.subject == channel_key(STATUS_CHANNEL):
+            continue  # Only programs read it.
         sections[tally.section].setdefault(tally.family, []).append(tally)
+        if tally.section in (MY_DMS, LANES):
+            sections[AGENTS].setdefault(tally.family, []).append(tally)
     return sections

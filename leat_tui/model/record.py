@@ -1,5 +1,7 @@
 """One record of any bus."""
 
+import json
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +10,7 @@ from leat_tui.model.names import conversation_key
 
 PRIORITIES = ("normal", "high", "urgent")
 URGENT = PRIORITIES.index("urgent")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +104,15 @@ def readable(body: Any) -> str:
 
 
 def _plain(value: Any) -> str:
-    return whole(value) if type(value) is str else compact(value)
+    """Setting up the JSON encoder for each small value would be most of the cost of a body with many keys."""
+    kind = type(value)
+    if kind is str:
+        return whole(value)
+    if kind is int or (kind is float and math.isfinite(value)):
+        return repr(value)
+    if kind is bool or value is None:
+        return {True: "true", False: "false", None: "null"}[value]
+    return whole(_ENCODER.encode(value))
 
 
 def as_json(record: Record) -> dict[str, Any]:

@@ -42,20 +42,6 @@ def as_text(record: Record, utc: bool, remark: str = "") -> str:
     return heading(record, utc, remark) + "\n    " + safe(full_text(record)).replace("\n", "\n    ")
 
 
-def markdown_title(title: str) -> str:
-    """Has moved to `markdown_export`, which launching should not import."""
-    from leat_tui.render import markdown_export
-
-    return markdown_export.markdown_title(title)
-
-
-def as_markdown(record: Record, utc: bool) -> str:
-    """Has moved to `markdown_export`, which launching should not import."""
-    from leat_tui.render import markdown_export
-
-    return markdown_export.as_markdown(record, utc)
-
-
 def sparkline(counts: list[int], most: int | None = None) -> str:
     top = most or max(counts, default=0) or 1
     return "".join("▁▂▃▄▅▆▇█"[min(7, 8 * count // top)] if count else "·" for count in counts)

@@ -1,5 +1,6 @@
 """The Textual application. It wires things together and does nothing else."""
 
+import asyncio
 import gc
 import os
 import signal
@@ -7,20 +8,33 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum
+from typing import cast
 
 from textual import events, on
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 
 from leat_tui.errors import LeatError
 from leat_tui.service.service import Service
 from leat_tui.system import log, processes
-from leat_tui.ui.dispatch import perform
+from leat_tui.ui.dispatch import answer, perform
+from leat_tui.ui.pasting import PASTE_GAP, PasteDetector, Press
 from leat_tui.ui.routing import press
 from leat_tui.ui.theming import use_theme
+from leat_tui.ui.widgets.address import AddressLine
 from leat_tui.ui.widgets.messages import ActionRequested
 from leat_tui.ui.window import Window
 
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class _MissingKeys(Enum):
+    ALT_ENTER = "alt+enter"
+
+
+# Textual drops the Alt of Alt+Enter, which would send the message, and has no public way to add a key.
+cast(dict[str, object], ANSI_SEQUENCES_KEYS)["\x1b\r"] = (_MissingKeys.ALT_ENTER,)
 
 
 class LeatApp(App[str], inherit_bindings=False):
@@ -38,7 +52,6 @@ class LeatApp(App[str], inherit_bindings=False):
     Composer { height: auto; min-height: 2; }
     AddressLine { height: 1; }
     Editor, Editor:focus { height: auto; max-height: 8; padding: 0 2; background: $background; scrollbar-size: 1 1; }
-    Editor .text-area--placeholder { color: $foreground; }
     StatusBar { dock: bottom; height: 1; }
     Dialog { layer: dialog; position: absolute; display: none; }
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; }
@@ -47,6 +60,7 @@ class LeatApp(App[str], inherit_bindings=False):
 
     def __init__(self, service: Service, names: tuple[str, ...] = ()) -> None:
         self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence))
+        self.pastes = PasteDetector()
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         use_theme(self, self.window.palette.theme)
@@ -90,6 +104,11 @@ class LeatApp(App[str], inherit_bindings=False):
         perform(self.window, message.action)
         self.window.update_screen()
 
+    @on(AddressLine.AnswerChosen)
+    def _answer_chosen(self, message: AddressLine.AnswerChosen) -> None:
+        answer(self.window, message.number)
+        self.window.update_screen()
+
     def _handle_exception(self, error: Exception) -> None:
         """Textual's one way out for a crash, in any widget or timer."""
         log.failure("running the screen", error)
@@ -100,14 +119,28 @@ class LeatApp(App[str], inherit_bindings=False):
             await self._start()
             self.app_focus = True
             if isinstance(event, events.Paste):
-                await press(self.window, "", event.text) if event.text else None
+                await self._take(Press("", event.text), event.time) if event.text else None
             else:
                 text = event.character if event.is_printable and event.character else ""
-                await press(self.window, text if text.strip() else event.key, text)
+                await self._take(Press(text if text.strip() else event.key, text), event.time)
             return
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.window.terminal_focus_changed(isinstance(event, events.AppFocus))
         await super().on_event(event)
+
+    async def _take(self, pressed: Press, at: float) -> None:
+        window = self.window
+        for earlier in self.pastes.take(pressed, at):
+            await press(window, *earlier)
+        if meant := self.pastes.meaning(pressed, is_writing=window.mode == "composer" and not window.dialog.is_open):
+            await press(window, *meant)
+        elif self.pastes.holds_enter:
+            # Through the queue of messages, so that it comes after any key that has arrived by then.
+            asyncio.get_running_loop().call_later(PASTE_GAP, self.call_later, self._release_enter, at)
+
+    async def _release_enter(self, at: float) -> None:
+        if self.pastes.release(at):
+            await press(self.window, "enter", "")
 
     def on_unmount(self) -> None:
         self.to_terminal(_RESTORE_TITLE)

@@ -8,7 +8,7 @@ from leat_tui.errors import LeatError, cause
 from leat_tui.settings.keymap import Action
 from leat_tui.ui.window import Window
 
-_WITHOUT_A_BUS = ("quit", "help", "palette", "buses", "theme", "cancel")
+_WITHOUT_A_BUS = ("quit", "help", "palette", "buses", "theme", "cancel", "suspend", "edit_config", "how_to_quit")
 
 
 def function_for(action: Action) -> Callable[[Window], object]:
@@ -32,4 +32,12 @@ def perform(window: Window, name: str) -> None:
             raise LeatError(f"{hub.stores[0].dialect.title} has no {actions[name].needs}")
         function_for(actions[name])(window)
     except (LeatError, OSError) as error:
+        window.complain(cause(error))
+
+
+def answer(window: Window, number: int) -> None:
+    """What a digit does, or a click on its answer."""
+    try:
+        import_module("leat_tui.ui.actions.writing").numbered_reply(window, number)
+    except LeatError as error:
         window.complain(cause(error))

@@ -75,4 +75,4 @@ class Drafting:
             self.save()
 
         queue = partial(drafts.queue, sending, drop_draft=is_held)
-        self._hub.write_clearing(bus, drafts.clears(sending, open_items), queue, failed)
+        self._hub.write_clearing(bus, [drafts.clears(sending, open_items)], queue, failed)

@@ -3,10 +3,9 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.survey import Survey, Surveyor
@@ -16,6 +15,8 @@ from leat_tui.service.events import Changed, Event, Notice, Surveyed
 from leat_tui.service.service import Service, Target
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.background import Failed, RunOnScreen, Serial
+
+_LAST_DELIVERY = 10
 
 
 class OpenBus:
@@ -27,17 +28,28 @@ class OpenBus:
         self.survey, self.unsent, self.drafts = Survey(), service.unsent.unsettled(), Drafts(service)
         # Inbox items that are being cleared, and when that was written. Surveys from before then still have them.
         self.clearing: dict[int, float] = {}
+        self._surveyed = self.survey
+        # What each joined agent is doing, in words. It is kept current only while it is on screen.
+        self.statuses: dict[str, str] = {}
 
     def take_survey(self, survey: Survey) -> None:
         self.clearing = {item: written for item, written in self.clearing.items() if written >= survey.began}
-        self.survey = survey
-        self.hide_cleared()
+        self._surveyed = survey
+        self._hide_cleared()
 
-    def hide_cleared(self) -> None:
+    def start_clearing(self, items: Sequence[int]) -> None:
+        self.clearing |= dict.fromkeys(items, math.inf)
+        self._hide_cleared()
+
+    def stop_clearing(self, items: Sequence[int]) -> None:
+        for item in items:
+            self.clearing.pop(item, None)
+        self._hide_cleared()
+
+    def _hide_cleared(self) -> None:
+        self.survey = survey = self._surveyed
         if self.clearing:
-            self.survey = replace(
-                self.survey, inbox=[i for i in self.survey.inbox if i.fingerprint not in self.clearing]
-            )
+            self.survey = replace(survey, inbox=[one for one in survey.inbox if one.fingerprint not in self.clearing])
 
 
 class Hub:
@@ -88,8 +100,13 @@ class Hub:
         self.service.close_bus(key)
         self._follow()
 
-    def stop(self) -> None:
+    def stop(self, *, deliver: bool = False) -> None:
+        """`deliver` gives what is queued a few seconds to reach the bus. Otherwise it goes with the next run."""
         self._writer.close(wait=5)
+        deadline = time.monotonic() + _LAST_DELIVERY * deliver
+        for bus in (one.service for one in self.buses.values()):
+            while time.monotonic() < deadline and not bus.syncing.status.failure and bus.unsent.messages("queued"):
+                time.sleep(0.02)
         self._asker.close()
         try:
             self.service.remember_as_window(closing=True)
@@ -106,25 +123,21 @@ class Hub:
         """Like `write`, for a call that may wait for the network."""
         self._asker.submit(call, lambda _: then())
 
-    def write_clearing(self, bus: OpenBus, item: int, call: Callable[[], object], failed: Failed | None = None) -> None:
-        """Like `write`, for a call that clears an inbox item. The item leaves the screen at once."""
-        bus.clearing[item] = math.inf
-        bus.hide_cleared()
+    def write_clearing(
+        self, bus: OpenBus, items: Sequence[int], call: Callable[[], object], failed: Failed | None = None
+    ) -> None:
+        """Like `write`, for a call that clears inbox items. They leave the screen at once."""
+        bus.start_clearing(items)
 
         def written() -> None:
-            if item in bus.clearing:
-                bus.clearing[item] = time.monotonic()
+            bus.clearing |= {item: time.monotonic() for item in items if item in bus.clearing}
 
         def not_written(words: str) -> None:
-            bus.clearing.pop(item, None)
+            bus.stop_clearing(items)
             (failed or self._notice)(words)
             bus.service.syncing.changed()
 
         self.write(call, written, not_written)
-
-    def remember(self, name: str, edit: Callable[[Any], object]) -> None:
-        edit(self.service.remembered[name])
-        self.write(partial(self.service.remembered.change, name, edit))
 
     def last_look(self) -> float | None:
         return min(filter(None, (bus.service.team.last_look() for bus in self.buses.values())), default=None)

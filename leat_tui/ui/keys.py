@@ -5,6 +5,9 @@ from leat_tui.settings.keymap import Action, key_label
 
 class Keys:
     def __init__(self, actions: list[Action]) -> None:
+        self.use(actions)
+
+    def use(self, actions: list[Action]) -> None:
         self.actions = {action.id: action for action in actions}
         self._bound = {(action.scope, key): action.id for action in actions for key in action.keys}
 

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from leat_tui.errors import LeatError
-from leat_tui.ui.dispatch import perform
+from leat_tui.ui.dispatch import answer, perform
 from leat_tui.ui.window import Window
 
 _TYPE_AHEAD = 0.5
@@ -49,9 +49,8 @@ async def _route(window: Window, key: str, text: str) -> None:
         await _first_content(window)
         perform(window, action)
     elif key in "123456789" and window.page.is_queue:
-        from leat_tui.ui.actions.writing import numbered_reply
-
-        numbered_reply(window, int(key))
+        await _first_content(window)
+        answer(window, int(key))
 
 
 async def _first_content(window: Window) -> None:

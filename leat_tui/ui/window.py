@@ -15,13 +15,14 @@ from leat_tui.desk.views import ALL, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.palette import Palette
-from leat_tui.render.safe import safe
+from leat_tui.render.safe import gist, safe
+from leat_tui.service.config_file import ConfigFile
 from leat_tui.service.drafts import Typed
 from leat_tui.service.events import Alerted, Event, Notice, Surveyed
+from leat_tui.service.preferences import Preferences
 from leat_tui.service.service import Service
 from leat_tui.settings.keymap import build_keymap
 from leat_tui.settings.themes import Theme, builtin_dark, load_theme
-from leat_tui.store.index import Entry
 from leat_tui.ui import alerts
 from leat_tui.ui.background import RunOnScreen
 from leat_tui.ui.content import address, status
@@ -31,11 +32,12 @@ from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
-from leat_tui.ui.preferences import Preferences
+from leat_tui.ui.polling import POLL_SECONDS, Poller
 from leat_tui.ui.presence import Presence
 from leat_tui.ui.read_tracker import ReadTracker
 from leat_tui.ui.saved_layout import layout_name, layout_setting, restore_layout
 from leat_tui.ui.theming import use_theme
+from leat_tui.ui.undoing import Undoing
 from leat_tui.ui.views.page import Page, PageInputs
 from leat_tui.ui.views.table import listed_views, make_page, page_class
 from leat_tui.ui.views.timeline_page import TimelinePage
@@ -75,8 +77,7 @@ class Window(Screen[None]):
         self.remark = ""
         self.search_field = Field()
         self.notices: list[tuple[float, str]] = []
-        # The inbox items that were done or snoozed, newest last.
-        self.undoable: list[tuple[OpenBus, Entry]] = []
+        self.poller: Poller | None = None
         self._saving: Timer | None = None
         self._countdown: Timer | None = None
         self._terminal_title = ""
@@ -85,31 +86,32 @@ class Window(Screen[None]):
         actions, problems = build_keymap(service.config.keys, service.home)
         service.setup.notices += problems
         self.keys = Keys(actions)
-        self.preferences = Preferences(service.config, service.remembered, self.hub.remember)
+        self.preferences = Preferences(service.config, service.remembered, self.hub.write)
         self.presence = Presence(self.hub.note_look)
         self.reads = ReadTracker(self.hub.read_through)
         self.drafting = Drafting(self.hub, self.complain)
-        self.inputs = PageInputs(self.hub.buses, self.keys, post, self.notices, self.preferences.utc)
-        self.listing = Listing(self.hub.buses, service.remembered)
+        self.undoing = Undoing(self.drafting, post, self.complain)
+        self.inputs = PageInputs(self.hub.buses, self.keys, post, self.preferences, self.notices, self.preferences.utc)
+        self.listing = Listing(self.hub.buses, self.preferences)
 
-        self.palette = palette = Palette(self._first_theme())
+        self.palette = palette = Palette(self._chosen_theme(service.setup.notices))
         self.panes = Panes(palette, self._first_arrangement())
         self.sidebar = Sidebar(palette, self.listing.rows)
         self.composer = Composer(palette, self.keys)
         self.status = StatusBar(palette, self.keys)
         self.dialog = Dialog(palette)
 
-    def _first_theme(self) -> Theme:
+    def _chosen_theme(self, problems: list[str]) -> Theme:
         try:
             return load_theme(
                 self.service.home, "terminal" if "NO_COLOR" in os.environ else self.preferences.get("theme")
             )
         except LeatError as error:
-            self.service.setup.notices.append(str(error))
+            problems.append(str(error))
             return builtin_dark(self.service.home)
 
     def _first_arrangement(self) -> Arrangement:
-        if saved := self.service.remembered["layouts"].get(layout_name(self.hub.stores)):
+        if saved := self.preferences.layout(layout_name(self.hub.stores)):
             if restored := restore_layout(saved, self.inputs, self.reads):
                 return restored
             self.service.setup.notices.append("the saved layout could not be read, so it starts afresh")
@@ -137,6 +139,9 @@ class Window(Screen[None]):
             page.load()
         self.presence.arrive(self.hub.last_look())
         self.set_interval(clock.MINUTE, self._each_minute)
+        config_file = ConfigFile(self.service.home, self.service.config)
+        self.poller = Poller(config_file, self.post, self.complain, self._config_changed, self._statuses_changed)
+        self.set_interval(POLL_SECONDS, self.poll)
         await self.composer.ready()
         self.update_screen()
 
@@ -147,17 +152,40 @@ class Window(Screen[None]):
         self._save_layout()
         self.update_screen()
 
+    def poll(self) -> None:
+        if self.poller:
+            self.poller.poll({bus for page in self.panes.pages if page.shows_statuses for bus in page.buses})
+
+    def _statuses_changed(self) -> None:
+        for page in self.panes.pages:
+            page.statuses_changed()
+
+    def _config_changed(self, problems: list[str]) -> None:
+        actions, wrong_keys = build_keymap(self.service.config.keys, self.service.home)
+        self.keys.use(actions)
+        if (theme := self._chosen_theme(problems)) != self.palette.theme:
+            self.use_theme(theme)
+        for bus in self.hub.buses.values():
+            bus.service.syncing.changed()
+        for widget in self._drawn():
+            widget.redraw()
+        for problem in [*problems, *wrong_keys]:
+            self.complain(problem)
+        if not (problems or wrong_keys):
+            self.tell("config.toml was read again.")
+
     def _save_layout(self) -> None:
-        name, setting = layout_name(self.hub.stores), layout_setting(self.panes, self.reads)
-        if name and self.service.remembered["layouts"].get(name) != setting:
-            self.hub.remember("layouts", lambda layouts: layouts.update({name: setting}))
+        self.preferences.keep_layout(layout_name(self.hub.stores), layout_setting(self.panes, self.reads))
 
     def finish(self) -> None:
+        had_answers = self.undoing.send_waiting()
+        if self.poller:
+            self.poller.close()
         self.drafting.save()
         self._save_layout()
         if self.started:
             self.hub.note_look()
-        self.hub.stop()
+        self.hub.stop(deliver=had_answers)
 
     # Data goes down.
 
@@ -196,25 +224,24 @@ class Window(Screen[None]):
         if self.started and not typing:  # The aim never changes under the user's fingers.
             self.drafting.follow(page)
         typed, bus = self.drafting.typed, self.drafting.bus
-        offers_replies = typed and page.is_queue and self.mode == "view"
-        replies = address.numbered_replies(self.service.config.replies) if offers_replies else ""
-        self.composer.show(typed.text if typed else "", replies)
+        self.composer.show(typed.text if typed else "")
         several = len(self.hub.buses) > 1
         route = address.route(typed, bus, name_bus=several) if typed and bus else address.nobody(self.current_bus)
         replying = address.replying(typed) if typed and not page.is_queue else []
-        hints = address.QUEUE_HINTS if page.is_queue and typed else address.READING_HINTS
-        text = AddressText(route, replying, address.TYPING_HINTS if typing else hints, active=typing)
+        answers = tuple(gist(one.label, 200) for one in page.answers()) if self.mode == "view" else ()
+        text = AddressText(route, replying, address.TYPING_HINTS if typing else page.hints(), typing, answers)
         self.composer.address.show(self.search_field if self.mode == "search" else text)
 
     def _update_sidebar(self) -> None:
-        self.listing.update(listed_views(self.inputs), self.page.view)
+        self.listing.update(listed_views(self.inputs), self.page.view, self.app.size.height - 2)
         self.sidebar.show(self.app.size.width, has_cursor=self.mode == "sidebar")
 
     def _update_status(self) -> None:
         buses, bus, quiet = self.hub.buses.values(), self.current_bus, self.preferences.do_not_disturb
         facts = status.facts(bus, buses, self.keys, utc=self.inputs.utc, do_not_disturb=quiet) if bus else []
         offer = status.offer(self.presence.absence, self.keys)
-        self.status.show(StatusText(facts, list(status.banners(buses, self.keys)), self.remark, offer))
+        countdown = self.undoing.countdown(self.keys.label("undo"))
+        self.status.show(StatusText(facts, list(status.banners(buses, self.keys)), self.remark, offer, countdown))
         retrying = any(one.service.syncing.status.failure for one in buses)
         if retrying and self.started and not self._countdown:
             self._countdown = self.set_interval(1, self.update_screen)
@@ -293,6 +320,7 @@ class Window(Screen[None]):
         for page in self.panes.pages:
             page.counts_changed()
         self.dialog.refill()
+        self.poll()
         title = alerts.terminal_title(sum(len(bus.survey.inbox) for bus in self.hub.buses.values()))
         if title != self._terminal_title:
             self._terminal_title = title
@@ -334,6 +362,7 @@ class Window(Screen[None]):
         elif isinstance(page, TimelinePage) and not preview:
             page.open_at_start()
         self.set_mode("view")
+        self.poll()
         return page
 
     def retrace(self, direction: int) -> None:

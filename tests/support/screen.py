@@ -16,7 +16,7 @@ LARGE, SMALL = (140, 40), (80, 24)
 class Screen:
     def __init__(self, app, pilot):
         self.app, self.pilot, self.window = app, pilot, app.window
-        self.written = []
+        self.written, self.typed_at = [], 0
         app.to_terminal = self.written.append
 
     @property
@@ -35,7 +35,10 @@ class Screen:
         """All at once, as a fast typist's keys arrive."""
         for key in keys:
             character = " " if key == "space" else key if len(key) == 1 else None
-            self.app.post_message(events.Key("space" if key == " " else key, character))
+            event = events.Key("space" if key == " " else key, character)
+            # Typed one after another, however they arrive: keys with no time between them are a paste.
+            event.time = self.typed_at = max(event.time, self.typed_at + 0.1)
+            self.app.post_message(event)
         await self.settle()
 
     async def type(self, text, *then):
@@ -69,6 +72,7 @@ class Screen:
             panes = [pane for pane in window.panes.order if pane.display]
             laying_out = window._layout_required or any(pane.box[2:] != pane.size for pane in panes)
             talking = any(node.message_queue_size for node in (self.app, *window.walk_children(with_self=True)))
+            talking = talking or self.app.pastes.holds_enter
             return laying_out or talking or window.hub.busy or any(pane.page.busy for pane in window.panes.order)
 
         while True:

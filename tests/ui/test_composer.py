@@ -101,7 +101,7 @@ async def test_offline_history_stays_and_the_outbox_waits(bus, agents):
         await screen.sees("from before", "◌ queued", "1 queued", "retry", "there is no git repository")
         away.rename(bus)
         await screen.press("f5")
-        await screen.sees("✓ sent", "outbox 0")
+        await screen.sees("✓ sent", "all sent")
         assert screen.pane.count("later") == 1
     assert [body["content"] for body in sent(bus)] == ["later"]
 
@@ -174,7 +174,7 @@ async def test_the_envoys_corrected_answer_is_reported_once_and_a_plain_dm_count
         await screen.press(*["backspace"] * 4, *"spaces", "enter")
         away.rename(bus)
         await screen.press("escape", "f5")
-        await screen.sees("outbox 0")
+        await screen.sees("all sent")
     answer, report = sent(bus, "lanes/envoy.jsonl")
     assert (answer["content"], answer["thread_id"], report["to"]) == ("spaces", "style", "lead")
     assert report["content"].endswith("answered:\nspaces")

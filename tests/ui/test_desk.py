@@ -26,7 +26,7 @@ async def test_the_demos_night_is_found_by_the_rules_and_cleared_in_six_keys(tmp
         await screen.click("reviewer ⇄ tester:")
         assert "Acknowledged, standing by." in screen.pane
         await screen.press("I", "1", "1", "2", "3", "d")
-        await screen.sees("Nothing awaits you", "outbox 0")
+        await screen.sees("Nothing awaits you", "all sent")
         team.listen()
         await screen.press("a")
         await screen.sees("(scripted reply)")
@@ -49,7 +49,7 @@ async def test_replying_moves_on_and_done_snooze_and_undo_survive(bus, agents):
         assert "Nothing awaits you" in screen.pane
         await screen.press("u")
         assert "dee asks?" in screen.pane and "operator → dee" in screen.text
-        await screen.sees("outbox 0")
+        await screen.sees("all sent")
     assert leat("inbox", "--bus", bus, "--json").texts == ["dee asks?"]
     assert leat("peek", "--bus", bus, "--json").texts == ["cy asks?"]
     assert [one["to"] for one in lane_on_bus(bus, "lanes/operator.jsonl")] == ["ann"]

@@ -158,7 +158,7 @@ async def test_a_loss_is_one_row_that_unfolds_and_retries_all(bus, lost):
         await screen.press("space")
         assert "lost " not in screen.pane
         await screen.press("r")
-        await screen.sees("outbox 0", "lost 0  ✓ sent")
+        await screen.sees("all sent", "lost 0  ✓ sent")
     sent = [one["body"]["content"] for one in lane_on_bus(bus, "lanes/operator.jsonl")]
     assert sent == [f"lost {n}" for n in range(300)]
 

@@ -12,6 +12,7 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.ui.actions.choosing import prompt
 from leat_tui.ui.background import Latest
 from leat_tui.ui.content.rows import Row, heading
+from leat_tui.ui.views.page import JOIN_COMMAND
 from leat_tui.ui.views.table import make_page
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -29,6 +30,10 @@ def buses(window: Window) -> None:
     ]
     if not hub.buses:
         rows.append(_row("Try the demo", "a scripted team on a temporary bus", lambda: window.app.exit("demo")))
+        rows += [
+            Row([]),
+            Row([("Then run ", "muted"), (JOIN_COMMAND, "code"), (" in each agent's project folder.", "muted")]),
+        ]
     saved = setup.remembered["buses"]
     if hub.buses:
         rows += [Row([]), heading("OPEN")]
@@ -80,12 +85,13 @@ def _add(window: Window, target: Target) -> None:
 
 
 def _close(window: Window, store: BusStore) -> None:
+    window.undoing.send_waiting()
     window.drafting.hold(None)
     for pane in window.panes.order:
         if pane.view.bus == store.key:
             pane.open(make_page(ALL, window.inputs), instead=True)
     window.hub.close(store.key)
-    window.undoable.clear()
+    window.undoing.steps.clear()
     _changed(window)
     if not window.hub.buses:
         buses(window)

@@ -1,19 +1,16 @@
 """Changing the message that is being written."""
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
-
-from textual.app import SuspendNotSupported
 
 from leat_tui.buses.features import Feature
 from leat_tui.errors import LeatError
 from leat_tui.model.record import PRIORITIES
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.service.drafts import Typed
-from leat_tui.system.processes import through_shell
 from leat_tui.ui.actions.choosing import prompt
+from leat_tui.ui.actions.terminal import edit_file
 from leat_tui.ui.actions.writing import pick_recipient, typed_now
 from leat_tui.ui.widgets.composer import MAX_TYPED
 from leat_tui.ui.window import Window
@@ -34,6 +31,12 @@ def complete(window: Window) -> None:
     window.text_edited()
     if len(found) > 1:
         window.tell("  ".join(found[:8]))
+
+
+def undo_typing(window: Window) -> None:
+    if window.mode == "composer" and window.composer.editor:
+        window.composer.editor.undo()
+        window.text_edited()
 
 
 def leave(window: Window) -> None:
@@ -100,18 +103,13 @@ def attach(window: Window) -> None:
 
 def editor(window: Window) -> None:
     typed = typed_now(window)
-    command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    window.drafting.save()
     with tempfile.TemporaryDirectory(prefix="leat-tui-") as folder:
         path = Path(folder, "message.md")
         path.write_text(typed.text, "utf-8")
         try:
-            with window.app.suspend():
-                status = subprocess.call([*through_shell(command), str(path)])
-        except SuspendNotSupported:
-            raise LeatError("this terminal can't be handed to an editor") from None
-        if status:
-            raise LeatError(f"{command} ended with status {status}, so the draft is as it was")
+            edit_file(window, path)
+        except LeatError as error:
+            raise LeatError(f"{error}, so the draft is as it was") from None
         text = safe(path.read_text("utf-8-sig", "replace")).rstrip("\n")
         if len(text) > MAX_TYPED:
             handle, kept = tempfile.mkstemp(prefix="leat-tui-message-")

@@ -7,11 +7,17 @@ from leat_tui.buses.features import Feature
 from leat_tui.desk.views import INBOX, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
+from leat_tui.model.when import parse_length
 from leat_tui.render.safe import gist
-from leat_tui.service.inbox import InboxService
 from leat_tui.store.index import Entry
 from leat_tui.ui.actions.choosing import timeline_page
+from leat_tui.ui.content.rows import Row
+from leat_tui.ui.hub import OpenBus
+from leat_tui.ui.undoing import Step, recipient_of
+from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
+
+_SNOOZES = (15 * clock.MINUTE, clock.HOUR, 4 * clock.HOUR, clock.DAY)
 
 
 def inbox(window: Window) -> None:
@@ -19,33 +25,60 @@ def inbox(window: Window) -> None:
     window.go(Link(INBOX))
 
 
-def _put_away(window: Window, how: Callable[[InboxService, Entry], None], said: str) -> None:
+def _open_item(window: Window) -> tuple[OpenBus, Entry]:
     item = timeline_page(window).selected_record()
     bus, entry = window.hub.buses[item.session.key], item.entry
     if all(one.fingerprint != entry.fingerprint for one in bus.survey.open_items):
         raise LeatError("this message is not in the inbox")
-    window.undoable.append((bus, entry))
-    window.hub.write_clearing(bus, entry.fingerprint, partial(how, bus.service.inbox, entry))
+    return bus, entry
+
+
+def _put_away(window: Window, step: Step, call: Callable[[], object], said: str) -> None:
+    window.undoing.steps.append(step)
+    window.hub.write_clearing(step.bus, step.items, call)
     window.page.load()
     window.tell(f"{said} {window.keys.label('undo')} undoes it.")
 
 
+def _step(bus: OpenBus, entry: Entry) -> Step:
+    undone = f"Back in the inbox: {entry.record.sender}: {gist(entry.record.text, 50)}"
+    return Step(bus, [entry.fingerprint], undone, partial(bus.service.inbox.reopen, entry))
+
+
 def done(window: Window) -> None:
-    _put_away(window, InboxService.done, "Done.")
+    bus, entry = _open_item(window)
+    _put_away(window, _step(bus, entry), partial(bus.service.inbox.done, entry), "Done.")
 
 
 def snooze(window: Window) -> None:
-    _put_away(window, InboxService.snooze, f"Snoozed for {clock.span(window.service.config.snooze)}.")
+    bus, entry = _open_item(window)
+    usual = dict.fromkeys([window.service.config.snooze, *_SNOOZES])
+
+    def rows(typed: str) -> list[Row]:
+        lengths = filter(None, [parse_length(typed.strip().lower())]) if typed.strip() else usual
+        offered = [Row([(clock.span(length), "text")], length) for length in lengths if length <= 365 * clock.DAY]
+        return offered or [Row([("Type a length up to a year, such as 20m, 3h or 2d.", "muted")])]
+
+    def chosen(length: float) -> None:
+        call = partial(bus.service.inbox.snooze, entry, length)
+        _put_away(window, _step(bus, entry), call, f"Snoozed for {clock.span(length)}.")
+
+    window.dialog.ask(Question("Snooze for how long?", rows, chosen, placeholder="20m, 3h, 2d"))
 
 
 def undo(window: Window) -> None:
-    if not window.undoable:
+    step = window.undoing.take_last()
+    if not step:
         window.tell("Nothing to undo.")
-        return
-    bus, entry = window.undoable.pop()
-    bus.clearing.pop(entry.fingerprint, None)
-    window.hub.write(partial(bus.service.inbox.reopen, entry))
-    window.tell(f"Back in the inbox: {entry.record.sender}: {gist(entry.record.text, 50)}")
+    elif step.answer and step.is_final:
+        window.tell(f"Too late: your answer to {recipient_of(step.answer)} has gone out.")
+    else:
+        step.bus.stop_clearing(step.items)
+        if step.reverse:
+            window.hub.write(step.reverse)
+        for page in window.panes.pages:
+            page.items_returned(step.items)
+        window.tell(step.undone)
 
 
 def history(window: Window) -> None:
@@ -63,5 +96,4 @@ def audit(window: Window) -> None:
 
 
 def do_not_disturb(window: Window) -> None:
-    quiet = not window.preferences.do_not_disturb
-    window.hub.remember("look", lambda look: look.update(do_not_disturb=quiet))
+    window.preferences.set_do_not_disturb(not window.preferences.do_not_disturb)

@@ -49,8 +49,7 @@ def save_search(window: Window) -> None:
         raise LeatError(f"search first, with {window.keys.label('search')}")
 
     def chosen(title: str) -> None:
-        saved = {"query": view.subject, "bus": view.bus, "within": view.within}
-        window.hub.remember("searches", lambda searches: searches.update({title or view.subject: dict(saved)}))
+        window.preferences.save_search(title or view.subject, view)
 
     prompt(window, "Save this search as", chosen, view.subject)
 

@@ -11,7 +11,7 @@ from leat_tui.model.names import channel_key, dm_key, is_name
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.actions.choosing import matching, or_nothing, read, timeline_page
 from leat_tui.ui.content.rows import Row
-from leat_tui.ui.content.sidebar import badge, saved_searches, saved_view, unwritten, view_of
+from leat_tui.ui.content.sidebar import badge, unwritten, view_of
 from leat_tui.ui.dispatch import perform
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.views.page import InContext, Text
@@ -22,8 +22,8 @@ from leat_tui.ui.window import Window
 # The most recent of each section. Any DM or channel of mine can still be opened by its whole name.
 _MOST_OFFERED = 2000
 # The switcher offers these before the conversations, and the other views after them.
-_FIRST = (ALL, INBOX)
-_DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "raw lanes"), strict=True))
+_FIRST = (INBOX, ALL)
+_DESCRIPTIONS = dict(zip(SECTIONS, ("channel", "DM", "between agents", "everything they wrote"), strict=True))
 
 
 def _row(window: Window, view: View, title: str, what: str, unread: int = 0, mine: int = 0) -> Row:
@@ -38,7 +38,7 @@ def _tallies(bus: OpenBus, *sections: str) -> Iterator[Tally]:
 
 
 def _tally_row(window: Window, bus: OpenBus, tally: Tally) -> Row:
-    title = tally.title(bus.store.names) + "'s lanes" * (tally.section == LANES)
+    title = "All from " * (tally.section == LANES) + tally.title(bus.store.names)
     return _row(window, view_of(bus, tally), title, _DESCRIPTIONS[tally.section], tally.unread, tally.mine)
 
 
@@ -77,8 +77,8 @@ def with_new(window: Window, found: list[Row], typed: str) -> list[Row]:
 
 
 def _other_rows(window: Window) -> Iterator[Row]:
-    for title, saved in saved_searches(window.service.remembered, window.hub.buses).items():
-        yield _row(window, saved_view(saved), f"/{title}", "saved search")
+    for title, saved in window.preferences.searches(window.hub.buses).items():
+        yield _row(window, saved.view, f"/{title}", "saved search")
     yield from (
         _row(window, view, label, "") for view, label in listed_views(window.inputs).items() if view not in _FIRST
     )
@@ -104,8 +104,7 @@ def switcher(window: Window) -> None:
     rows = kept_current(window, lambda: [*fixed, *writable_rows(window), *_other_rows(window)])
 
     def chosen(view: View) -> None:
-        if view.key in window.service.remembered["hidden"]:
-            window.hub.remember("hidden", lambda hidden: view.key in hidden and hidden.remove(view.key))
+        window.preferences.set_flag("hidden", view, False)
         window.go(Link(view))
 
     placeholder = "a conversation, or a new @name" + " or #channel" * window.hub.can(Feature.CHANNELS)
@@ -120,7 +119,7 @@ def next_unread(window: Window) -> None:
     """Mail to me first, then channels, then what agents said to each other."""
     hub, page = window.hub, window.page
     hub.survey_now()
-    silenced = {*window.service.remembered["muted"], *window.service.remembered["hidden"]}
+    silenced = {*window.preferences.flagged("muted"), *window.preferences.flagged("hidden")}
     unattended = window.reads.is_unattended(page)
     # The open conversation comes last, unless it is holding back unread messages above its top.
     waiting = [

@@ -1,15 +1,13 @@
 """Help, the palette, and making the window one's own."""
 
-from typing import Any
-
 from leat_tui.errors import LeatError
 from leat_tui.render.lines import fit
 from leat_tui.render.safe import safe_line
+from leat_tui.service.preferences import Flag
 from leat_tui.settings.keymap import Action, key_label
 from leat_tui.settings.themes import Theme, load_themes
 from leat_tui.ui.actions.choosing import matching, or_nothing, view_meant
 from leat_tui.ui.content.rows import Row, heading
-from leat_tui.ui.content.sidebar import saved_view
 from leat_tui.ui.dispatch import is_possible, perform
 from leat_tui.ui.views.table import page_class
 from leat_tui.ui.widgets.dialog import Question
@@ -23,6 +21,10 @@ _FIRST_TO_LEARN = (
 
 def quit(window: Window) -> None:
     window.app.exit()
+
+
+def how_to_quit(window: Window) -> None:
+    window.tell(f"{window.keys.label('quit')} quits.")
 
 
 def _offered(window: Window) -> list[Action]:
@@ -60,16 +62,12 @@ def palette(window: Window) -> None:
     window.dialog.ask(Question("Commands", lambda typed: or_nothing(matching(rows, typed)), chosen))
 
 
-def _toggle(window: Window, name: str, on: str, off: str) -> None:
+def _toggle(window: Window, name: Flag, on: str, off: str) -> None:
     view = view_meant(window)
     if not page_class(view).can_pin:
         raise LeatError("open a conversation first, or choose one in the sidebar")
-    wanted = view.key not in window.service.remembered[name]
-
-    def edit(keys: list[str]) -> None:
-        keys[:] = [key for key in keys if key != view.key] + [view.key] * wanted
-
-    window.hub.remember(name, edit)
+    wanted = view.key not in window.preferences.flagged(name)
+    window.preferences.set_flag(name, view, wanted)
     window.tell(on if wanted else off)
 
 
@@ -82,13 +80,13 @@ def mute(window: Window) -> None:
 
 
 def _saved_title(window: Window) -> str | None:
-    searches = window.service.remembered["searches"]
-    return next((title for title, saved in searches.items() if saved_view(saved) == view_meant(window)), None)
+    searches = window.preferences.searches(window.hub.buses)
+    return next((title for title, saved in searches.items() if saved.view == view_meant(window)), None)
 
 
 def hide(window: Window) -> None:
     if title := _saved_title(window):
-        window.hub.remember("searches", lambda searches: searches.pop(title, None))
+        window.preferences.forget_search(title)
     else:
         _toggle(
             window, "hidden", f"Hidden. Opening it with {window.keys.label('switcher')} brings it back.", "Shown again."
@@ -98,12 +96,7 @@ def hide(window: Window) -> None:
 def alert_search(window: Window) -> None:
     if not (title := _saved_title(window)):
         raise LeatError("open a saved search first")
-    wanted = not window.service.remembered["searches"][title].get("alert")
-
-    def edit(searches: dict[str, Any]) -> None:
-        searches.get(title, {})["alert"] = wanted
-
-    window.hub.remember("searches", edit)
+    window.preferences.alert_on_search(title, not window.preferences.searches(window.hub.buses)[title].alerts)
 
 
 def theme(window: Window) -> None:

@@ -11,6 +11,7 @@ from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.model.names import is_name
 from leat_tui.render.safe import gist, safe, safe_line
+from leat_tui.service.answers import saved_replies
 from leat_tui.service.drafts import Typed
 from leat_tui.ui.actions.choosing import matching, or_nothing, timeline_page
 from leat_tui.ui.actions.places import kept_current, writable_rows
@@ -63,8 +64,10 @@ def send(window: Window) -> None:
     if typed.is_empty:
         return
     parent, aim = typed.parent, page.aim()
+    window.undoing.send_waiting()  # They were given first.
     window.drafting.send(typed)
     if page.is_queue:
+        window.undoing.note_sent(window.hub.buses[typed.bus], typed)
         _next_item(window)
     elif page.keeps_replying:
         typed.parent = parent
@@ -84,26 +87,22 @@ def _next_item(window: Window) -> None:
     window.page.load()
 
 
-def _send_saved(window: Window, text: str) -> None:
+def _send_soon(window: Window, text: str) -> None:
     item = timeline_page(window).selected_record()
-    typed = window.hub.buses[item.session.key].drafts.reply_to(item.entry)
-    window.drafting.send(replace(typed, text=text, attachment="", tag="", priority="normal"))
-    window.tell(f"Queued for {item.entry.record.sender}: {gist(text, 60)}")
+    bus = window.hub.buses[item.session.key]
+    typed = replace(bus.drafts.reply_to(item.entry), text=text, attachment="", tag="", priority="normal")
+    window.undoing.answer_soon(bus, typed)
     _next_item(window)
 
 
 def numbered_reply(window: Window, number: int) -> None:
-    replies = list(window.service.config.replies.values())
-    if number <= len(replies):
-        _send_saved(window, replies[number - 1])
+    answers = window.page.answers()
+    if number <= len(answers):
+        _send_soon(window, answers[number - 1].text)
 
 
 def saved_reply(window: Window) -> None:
-    replies, item = window.service.config.replies, timeline_page(window).selected_record()
-    if not replies:
-        raise LeatError(
-            f'no saved replies yet: add yes = "Yes." under [replies] in {window.service.home.config}/config.toml'
-        )
+    replies, item = saved_replies(window.service.config), timeline_page(window).selected_record()
     # Held by the selection, so that a message which arrives meanwhile doesn't get the answer.
     timeline_page(window).body.selected = item.key
     rows = [
@@ -111,7 +110,7 @@ def saved_reply(window: Window) -> None:
     ]
     title = f"Reply to {item.entry.record.sender}"
     window.dialog.ask(
-        Question(title, lambda typed: or_nothing(matching(rows, typed)), lambda text: _send_saved(window, text))
+        Question(title, lambda typed: or_nothing(matching(rows, typed)), lambda text: _send_soon(window, text))
     )
 
 

@@ -1,7 +1,5 @@
 """What the address line says of the message that is being written."""
 
-from collections.abc import Iterable
-
 from leat_tui.desk.replies import reports_to_lead
 from leat_tui.render.lines import Line
 from leat_tui.render.palette import author_style
@@ -10,12 +8,10 @@ from leat_tui.service.drafts import Typed
 from leat_tui.ui.hub import OpenBus
 
 TYPING_HINTS = {"send": "sends", "leave": "leaves", "newline": "new line"}
-QUEUE_HINTS = {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"}
-READING_HINTS = {"compose": "write", "reply": "reply", "search": "search"}
 
 
 def nobody(bus: OpenBus | None) -> Line:
-    return [(bus.store.name, author_style(bus.store.name)), (" → no one yet", "muted")] if bus else []
+    return [(bus.store.name, author_style(bus.store.name)), (" · no recipient chosen", "muted")] if bus else []
 
 
 def route(typed: Typed, bus: OpenBus, *, name_bus: bool) -> Line:
@@ -45,7 +41,3 @@ def replying(typed: Typed) -> Line:
     record = typed.parent.record
     author = (safe_line(record.sender, 40), author_style(record.sender))
     return [("  ↳ replying to ", "muted"), author, (f" {gist(record.text)}", "muted")]
-
-
-def numbered_replies(labels: Iterable[str]) -> str:
-    return "  ".join(f"{number} {safe_line(label)}" for number, label in zip(range(1, 10), labels, strict=False))

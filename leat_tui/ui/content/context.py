@@ -31,7 +31,7 @@ def context_of(item: FeedItem, *, name_bus: bool, merge_copies: bool, remedies: 
             got = store.index.received(one.record)
             remarks.append((f"✓ {who}received ", "success") if got else (f"○ {who}waiting  ", "muted"))
     elif names := acknowledgers(store, entry):
-        remarks = [(f"✓✓ acknowledged by {safe_line(', '.join(names), 200)}", "success")]
+        remarks = [("✓ received" + f" by {safe_line(', '.join(names), 200)}" * bool(record.chan), "success")]
     elif record.sender in store.names:
         remarks = [("✓ sent", "success")]
     quoted = _quotation(store, record.reply_to) if record.reply_to else None

@@ -1,21 +1,23 @@
 """The sidebar's rows. With hundreds of agents, it shows the recent and folds the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from leat_tui.desk.listing import BETWEEN, LANES, MY_DMS, SECTIONS, Tally, conversation_tally
+from leat_tui.desk.listing import AGENTS, BETWEEN, CHANNELS, LANES, MY_DMS, Tally, conversation_tally
 from leat_tui.desk.survey import Survey
 from leat_tui.desk.views import ALL, INBOX, OUTBOX, View
 from leat_tui.model import clock
-from leat_tui.model.names import members
+from leat_tui.model.names import members, nick
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import safe_line
-from leat_tui.settings.remembered import Remembered
+from leat_tui.service.preferences import Preferences, SavedSearch
 from leat_tui.ui.content.rows import Row, Rows, heading
 from leat_tui.ui.hub import OpenBus
 
-_MOST_SHOWN = 10
+_FEWEST_SHOWN, _MOST_SHOWN, _MOST_WITH_MAIL = 3, 20, 50
+# From this height on, a blank row parts the sections.
+_SPACED_FROM = 28
 _LONG_SILENT = 7 * clock.DAY
 # Past this many, the switcher is the way to find one.
 _MOST_UNFOLDED = 1000
@@ -61,115 +63,136 @@ def badge(unread: int, mine: int, muted: bool = False) -> Line:
 class Listing:
     """Costs what is shown, however many conversations there are."""
 
-    def __init__(self, buses: Mapping[str, OpenBus], remembered: Remembered) -> None:
+    def __init__(self, buses: Mapping[str, OpenBus], preferences: Preferences) -> None:
         self.rows = Rows()
-        self._buses, self._remembered = buses, remembered
+        self._buses, self._preferences = buses, preferences
         self._current = ALL
         self._opened: set[str] = set()
-        self._pinned, self._muted, self._hidden = (remembered[name] for name in ("pinned", "muted", "hidden"))
+        self._pinned: tuple[str, ...] = ()
+        self._muted: tuple[str, ...] = ()
+        self._hidden: tuple[str, ...] = ()
         self._built_for: object = None
         self._surveys: list[Survey] = []
 
     def toggle(self, fold: Fold) -> None:
         self._opened ^= {fold.name}
 
-    def update(self, views: Mapping[View, str], current: View) -> None:
+    def update(self, views: Mapping[View, str], current: View, height: int) -> None:
         """`views` are listed first, with these labels. The rows are built only if they would differ."""
-        buses = self._buses.values()
-        chosen = repr([self._remembered[name] for name in ("pinned", "muted", "hidden", "searches")])
+        buses, flagged = self._buses.values(), self._preferences.flagged
+        self._pinned, self._muted, self._hidden = flags = flagged("pinned"), flagged("muted"), flagged("hidden")
+        searches = self._preferences.searches(self._buses)
         facts = [
-            (
-                id(bus.survey),
-                len(bus.survey.inbox),
-                set(bus.drafts.saved),
-                bus.unsent,
-                bus.store.title,
-                bus.service.syncing.status.failure,
-            )
+            (id(bus.survey), set(bus.drafts.saved), bus.unsent, bus.store.title, bus.service.syncing.status.failure)
             for bus in buses
         ]
-        if (wanted := (views, current, set(self._opened), chosen, facts)) != self._built_for:
+        if (wanted := (views, current, set(self._opened), flags, searches, facts, height)) != self._built_for:
             # The surveys are held so that their ids stay theirs.
             self._built_for, self._current, self._surveys = wanted, current, [bus.survey for bus in buses]
-            self.rows.replace(self._build(views))
+            self.rows.replace(self._build(views, searches, height))
 
-    def _build(self, views: Mapping[View, str]) -> list[Row]:
-        row, buses = self._row, self._buses.values()
-        silenced = [tally for bus in buses for tally in _tallies_of(bus, {*self._muted, *self._hidden})]
-        unread = sum(bus.survey.unread for bus in buses) - sum(one.unread for one in silenced if one.section != LANES)
-        waiting = sum(len(bus.survey.inbox) for bus in buses)
-        stuck = sum(one.status != "sent" for bus in buses for one in bus.unsent)
-        badges = {ALL: badge(unread, 0), INBOX: badge(waiting, waiting), OUTBOX: badge(stuck, 0)}
-        rows = [
-            row(view, label, badges.get(view, []), loud=view == INBOX and waiting > 0)
-            for view, label in views.items()
-            if stuck or view != OUTBOX
-        ]
+    def _build(self, views: Mapping[View, str], searches: Mapping[str, SavedSearch], height: int) -> list[Row]:
+        buses, gap = self._buses.values(), [Row([])] * (height >= _SPACED_FROM)
+        rows = self._view_rows(views)
         if pinned := [self._tally_row(bus, tally) for bus in buses for tally in _tallies_of(bus, self._pinned)]:
-            rows += [Row([]), heading("PINNED"), *pinned]
-        if searches := saved_searches(self._remembered, self._buses):
-            rows += [Row([]), heading("SEARCHES")]
+            rows += [*gap, heading("PINNED"), *pinned]
+        if searches:
+            rows += [*gap, heading("SEARCHES")]
             for title, saved in searches.items():
-                rows.append(row(saved_view(saved), f"/{title}", [(" alerts ", "muted")] if saved.get("alert") else []))
+                rows.append(self._row(saved.view, f"/{title}", [(" alerts ", "muted")] * saved.alerts))
+        share = (height - len(rows)) // max(1, len(buses))
         for key, bus in self._buses.items():
             if len(buses) > 1:
                 trouble = [(" ✗ ", "error+bold")] if bus.service.syncing.status.failure else []
-                title = f"━ {safe_line(bus.store.title)}"
-                rows += [Row([]), Row([(title, "accent+bold")], View("all", key), trouble)]
-            for section in SECTIONS:
-                if listed := list(self._section(bus, section)):
-                    rows += [*([Row([])] if len(buses) == 1 else []), heading(section), *listed]
+                rows += [Row([]), Row([(f"━ {safe_line(bus.store.title)}", "accent+bold")], View("all", key), trouble)]
+            rows += self._bus_rows(bus, share - 2 * (len(buses) > 1), gap if len(buses) == 1 else [])
         return rows
+
+    def _view_rows(self, views: Mapping[View, str]) -> list[Row]:
+        buses = self._buses.values()
+        waiting = sum(len(bus.survey.inbox) for bus in buses)
+        stuck = sum(one.status != "sent" for bus in buses for one in bus.unsent)
+        badges = {INBOX: badge(waiting, waiting), OUTBOX: badge(stuck, 0)}
+        return [
+            self._row(view, label, badges.get(view, []), loud=view == INBOX and waiting > 0)
+            for view, label in views.items()
+            if stuck or view != OUTBOX
+        ]
+
+    def _bus_rows(self, bus: OpenBus, height: int, gap: list[Row]) -> list[Row]:
+        """Agents come first, and their talk among themselves gets what room is left."""
+        channels = self._section(bus, CHANNELS, max(_FEWEST_SHOWN, height // 4))
+        room = height - len(channels) - 3 * (1 + len(gap)) - 1
+        agents = self._section(bus, AGENTS, min(_MOST_SHOWN, max(_FEWEST_SHOWN, room - 1)))
+        between = self._section(bus, BETWEEN, min(_MOST_SHOWN // 2, max(0, room - len(agents))))
+        sections = {AGENTS: agents, CHANNELS: channels, BETWEEN: between}
+        return [row for title, rows in sections.items() if rows for row in (*gap, heading(title), *rows)]
 
     def _row(self, view: View, title: str, right: Line, loud: bool = False) -> Row:
         here = view == self._current or (view == View(self._current.kind))
         style = "accent+bold" if here else "text+bold" if loud else "text"
         return Row([("▸" if here else " ", "accent"), (safe_line(title, 80), style)], view, right)
 
-    def _tally_row(self, bus: OpenBus, tally: Tally, indent: str = "") -> Row:
-        view = view_of(bus, tally)
-        muted = view.key in self._muted
-        right = [(" ✎", "muted")] * (tally.subject in bus.drafts.saved) + badge(tally.unread, tally.mine, muted)
-        return self._row(view, indent + tally.title(bus.store.names), right, bool(tally.mine) and not muted)
+    def _tally_row(self, bus: OpenBus, tally: Tally, title: str = "", together: Sequence[Tally] = ()) -> Row:
+        """It opens `tally`, and counts all those `together`."""
+        view, together = view_of(bus, tally), together or [tally]
+        muted, (unread, mine) = view.key in self._muted, self._counts(bus, together)
+        has_draft = any(one.subject in bus.drafts.saved for one in together)
+        right = [(" ✎", "muted")] * has_draft + badge(unread, mine, muted and not unread)
+        return self._row(view, title or tally.title(bus.store.names), right, bool(mine))
 
-    def _section(self, bus: OpenBus, section: str) -> Iterator[Row]:
-        name, sections = f"{bus.key}/{section}", bus.survey.sections
-        families = dict(sections[section])
+    def _counts(self, bus: OpenBus, tallies: Iterable[Tally]) -> tuple[int, int]:
+        """What an author wrote is counted in its conversation, and not again under the author."""
+        counted = [one for one in tallies if one.section != LANES and view_of(bus, one).key not in self._muted]
+        return sum(one.unread for one in counted), sum(one.mine for one in counted)
+
+    def _families(self, bus: OpenBus, section: str) -> dict[str, list[Tally]]:
+        families = dict(bus.survey.sections[section])
         for tally in _tallies_of(bus, [*self._pinned, *self._hidden]):
-            if tally.section == section and tally.family in families:
-                families[tally.family] = [one for one in families[tally.family] if one is not tally]
-                if not families[tally.family]:
-                    del families[tally.family]
-        newest = max((group[0].last_at for group in islice(sections[LANES].values(), 1)), default=0)
-        # With several buses open, one's long lists must not push the others out of sight.
-        recent = islice(families.items(), 3 if len(self._buses) > 1 and section in (BETWEEN, LANES) else _MOST_SHOWN)
-        shown = {family for family, group in recent if group[0].last_at > newest - _LONG_SILENT}
-        here = _tallies_of(bus, [self._current.key])
-        shown |= {tally.family for tally in here if tally.section == section and tally.family in families}
-        if section == MY_DMS:
-            shown.update(
-                islice((one for one, group in families.items() if any(t.mine for t in group)), 5 * _MOST_SHOWN)
-            )
-        for tally in (tally for tally in unwritten(bus) if tally.section == section):
+            if tally in (group := families.get(tally.family, [])):
+                # With its DM gone from here, the rest of what an agent wrote must not take the row.
+                families[tally.family] = [one for one in group if one is not tally and one.section != LANES]
+        for name in bus.store.names if section == AGENTS else ():
+            families[nick(name)] = [one for one in families.get(nick(name), ()) if one.section != LANES]
+        return {family: group for family, group in families.items() if group}
+
+    def _section(self, bus: OpenBus, section: str, most: int) -> list[Row]:
+        name, families = f"{bus.key}/{section}", self._families(bus, section)
+        newest = max((group[0].last_at for group in islice(bus.survey.sections[LANES].values(), 1)), default=0)
+        here = [one for one in _tallies_of(bus, [self._current.key]) if one in families.get(one.family, ())]
+        shown = {tally.family for tally in here}
+        with_mail = (family for family, group in families.items() if any(t.mine and t.section != LANES for t in group))
+        shown.update(islice(with_mail, _MOST_WITH_MAIL))
+        for tally in (one for one in unwritten(bus) if section == (AGENTS if one.section == MY_DMS else one.section)):
             families[tally.family] = [tally, *families.get(tally.family, ())]
             shown.add(tally.family)
+        # A row that said "+ 1 more" would take the room of the one that it hid.
+        for family, group in islice(families.items(), most + 1):
+            if (len(shown) < most or len(families) == most + 1) and group[0].last_at > newest - _LONG_SILENT:
+                shown.add(family)
         listed = list(islice(families, _MOST_UNFOLDED)) if name in self._opened else []
-        for family in sorted({*shown, *listed}, key=str.casefold):
-            group, fold = families[family], Fold(f"{name}/{family}")
-            if len(group) == 1:
-                yield self._tally_row(bus, group[0])
-                continue
-            right = badge(sum(tally.unread for tally in group), sum(tally.mine for tally in group))
-            yield Row([(f" {safe_line(family, 80)}", "text"), (f" ×{len(group)}", "muted")], fold, right)
-            if fold.name in self._opened or any(tally in group for tally in here):
-                yield from (self._tally_row(bus, tally, " ") for tally in group[:_MOST_UNFOLDED])
+        rows = [
+            row
+            for family in sorted({*shown, *listed}, key=str.casefold)
+            for row in self._family_rows(bus, Fold(f"{name}/{family}"), families[family], here)
+        ]
         if rest := len(families) - len(shown):
-            yield Row([(" − fewer" if name in self._opened else f" + {rest} quieter", "muted")], Fold(name))
+            words = " − fewer" if name in self._opened else f" + {rest} {'more' if shown else 'folded'}"
+            rows.append(Row([(words, "muted")], Fold(name)))
+        return rows
 
-
-def saved_searches(remembered: Remembered, buses: Iterable[str]) -> dict[str, Mapping[str, object]]:
-    return {title: one for title, one in remembered["searches"].items() if one.get("bus", "") in ("", *buses)}
-
-
-def saved_view(saved: Mapping[str, object]) -> View:
-    return View("search", str(saved.get("bus", "")), str(saved.get("query", "")), str(saved.get("within", "")))
+    def _family_rows(self, bus: OpenBus, fold: Fold, group: list[Tally], here: list[Tally]) -> Iterator[Row]:
+        """One row for each restart, under a row for them all if there are several."""
+        names, by_title = bus.store.names, dict[str, list[Tally]]()
+        for tally in group:
+            is_agent = tally.section in (MY_DMS, LANES)
+            by_title.setdefault(f"@{tally.agent(names)}" if is_agent else tally.title(names), []).append(tally)
+        if several := len(by_title) > 1:
+            family = "@" * (group[0].section in (MY_DMS, LANES)) + safe_line(group[0].family, 80)
+            yield Row([(f" {family}", "text"), (f" ×{len(by_title)}", "muted")], fold, badge(*self._counts(bus, group)))
+        if not several or fold.name in self._opened or any(tally in group for tally in here):
+            for title, tallies in islice(by_title.items(), _MOST_UNFOLDED):
+                # Unread mail leads, then what is open, then the newest DM, and then all that the agent wrote.
+                ranked = sorted(tallies, key=lambda one: (one not in here, one.section == LANES))
+                first = next((one for one in ranked if one.unread and one.section != LANES), ranked[0])
+                yield self._tally_row(bus, first, " " * several + title, tallies)

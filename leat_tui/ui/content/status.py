@@ -49,7 +49,7 @@ def facts(current: OpenBus, buses: Collection[OpenBus], keys: Keys, *, utc: bool
         if unsent[word]:
             found.append((f"{unsent[word]} {word}", style))
     if not unsent:
-        found.append(("outbox 0", "muted"))
+        found.append(("all sent", "muted"))
     if skipped := sum(bus.survey.skipped + sum(bus.survey.ignored.values()) for bus in buses):
         found.append((f"{skipped:,} skipped ({keys.label('problems')})", "warning"))
     if do_not_disturb:

@@ -1,16 +1,21 @@
 """Every agent, with its activity and what it owes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from leat_tui.desk import board
+from leat_tui.desk.listing import is_person
+from leat_tui.desk.statuses import AgentStatus
 from leat_tui.desk.views import Link, View, evidence
 from leat_tui.model import clock
+from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.render.lines import fit
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe_line
+from leat_tui.settings.joined import IDLE, WORKING
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows, heading
-from leat_tui.ui.views.page import Aim
+from leat_tui.ui.views.page import JOIN_COMMAND, Agents, Aim
 from leat_tui.ui.views.report_page import MOST_ROWS, ReportPage, name_cell
 
 
@@ -18,31 +23,68 @@ class _AgentLink(Link):
     """The value of an agent's own row, as opposed to the rows of facts below it."""
 
 
+class _Columns(NamedTuple):
+    names: int
+    roles: int
+    # The count that fills a bar of activity, or 0 if there is no room for the bars.
+    most: int
+
+
 class BoardPage(ReportPage):
     heading = "Team board"
+    empty_text = f"No agent is here yet. Each comes with {JOIN_COMMAND}."
 
     def aim(self) -> Aim | None:
         link = self.body.value
         return Aim(link.view.bus, agent=link.view.subject) if isinstance(link, _AgentLink) else None
 
+    def agents_meant(self) -> Agents | None:
+        link = self.body.value
+        return Agents(link.view.bus, (link.view.subject,)) if isinstance(link, _AgentLink) else None
+
+    def hints(self) -> Mapping[str, str]:
+        return {"compose": "write", "hold": "hold", "release": "release"}
+
+    @property
+    def shows_statuses(self) -> bool:
+        return True
+
+    def statuses_changed(self) -> None:
+        self.counts_changed()
+
     def rows_of(self, store: BusStore) -> Iterator[Row]:
-        agents = board.agents(store)[:MOST_ROWS]
-        names = min(24, max((len(agent.name) for agent in agents), default=5)) + 2
-        roles = 11 if self.body.width >= 72 else 0
-        yield heading(f"{'AGENT':<{names}}{'ROLE':<{roles}}"[: names + roles] + "LAST ACTIVE  LAST 24 H     STATE")
+        statuses, agents = self.inputs.buses[store.key].service.steering.statuses(), board.agents(store)
+        agents += [board.Agent(name) for name in sorted(statuses.keys() - {agent.name for agent in agents})]
+        agents = [agent for agent in agents if not is_person(agent.name, store)][:MOST_ROWS]
+        if not agents:
+            return
+        names = min(24, max(5, *(len(agent.name) for agent in agents))) + 2
+        roles = 11 if self.body.width >= 90 and any(map(_role, agents)) else 0
         # One scale for all, with headroom so that neighbouring rows don't run together.
-        most = max((count for agent in agents for count in agent.activity), default=0) * 4 // 3 + 1
+        most = max(count for agent in agents for count in agent.activity) * 4 // 3 + 1
+        columns = _Columns(names, roles, most if self.body.width >= 72 else 0)
+        titles = f"{'AGENT':<{names}}{'ROLE':<{roles}}"[: names + roles] + "LAST ACTIVE  "
+        yield heading(titles + "LAST 24 H     " * bool(columns.most) + "STATE")
         for agent in agents:
-            yield from guarded_rows(_agent_rows(store, agent, names, roles, most))
+            yield from guarded_rows(_agent_rows(store, agent, statuses.get(agent.name, AgentStatus()), columns))
 
 
-def _agent_rows(store: BusStore, agent: board.Agent, names: int, roles: int, most: int) -> Iterator[Row]:
-    state = gist(agent.state.record.text).removeprefix(f"role: {agent.role} · ") if agent.state else ""
+def _role(agent: board.Agent) -> str:
+    """Empty if it only repeats the name."""
+    return "" if agent.role.casefold() in agent.name.casefold() else agent.role
+
+
+def _agent_rows(store: BusStore, agent: board.Agent, status: AgentStatus, columns: _Columns) -> Iterator[Row]:
+    said = agent.state.record if agent.state and agent.state.record.type not in (STATUS_TYPE, "ack") else None
+    state = gist(said.text).removeprefix(f"role: {agent.role} · ") if said else ""
     state = " · ".join(filter(None, ["listening" * agent.listening, state]))
-    line = [*name_cell(agent.name, names), *fit([(safe_line(agent.role, 40), "muted")], roles)]
+    line = [*name_cell(agent.name, columns.names), *fit([(safe_line(_role(agent), 40), "muted")], columns.roles)]
     line += [(f"{clock.ago(agent.active) if agent.active else '':<13}", "text")]
-    line += [(sparkline(agent.activity, most) + "  ", "accent"), (state, "muted")]
-    yield Row(line, _AgentLink(View("lane", store.key, agent.name)))
+    line += [(sparkline(agent.activity, columns.most) + "  ", "accent")] if columns.most else []
+    if status.words:
+        is_stopped = status.hold_asked or status.state not in (WORKING, IDLE)
+        line += [(safe_line(status.words), "warning+bold" if is_stopped else "text"), (" · " * bool(state), "muted")]
+    yield Row([*line, (state, "muted")], _AgentLink(View("lane", store.key, agent.name)))
     if agent.owes:
         oldest, count = agent.owes[0], len(agent.owes)
         fact = f"no reply to {safe_line(oldest.sender)} for {clock.span(clock.now() - oldest.since)}"

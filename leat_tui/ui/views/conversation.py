@@ -1,12 +1,14 @@
 """One channel, or the messages between two names."""
 
+from collections.abc import Mapping
+
 from leat_tui.desk.feeds import END, Feed, Filtered
 from leat_tui.desk.unread import first_unread
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
-from leat_tui.model.names import conversation_title
+from leat_tui.model.names import conversation_title, dm_key, members
 from leat_tui.store.busstore import BusStore
-from leat_tui.ui.views.page import Aim, Opening
+from leat_tui.ui.views.page import Agents, Aim, Opening
 from leat_tui.ui.views.timeline_page import TrafficPage
 
 
@@ -25,7 +27,30 @@ class ConversationPage(TrafficPage):
         return conversation_title(self.view.subject, self.stores[0].names)
 
     def detail(self) -> str:
-        return self.buses[0].survey.topics.get(self.view.subject, "")
+        bus, others = self.buses[0], self._others
+        if len(others) > 1:
+            return " · ".join(f"{name} {bus.statuses[name]}" for name in others if bus.statuses.get(name))
+        if not others:
+            return bus.survey.topics.get(self.view.subject, "")
+        names = [name for name in bus.store.names if name != bus.store.name_in(self.view.subject)]
+        names = [name for name in names if dm_key(name, others[0]) in bus.survey.conversations]
+        also = [f"also writes to you as {name}" for name in names]
+        return " · ".join(filter(None, [bus.statuses.get(others[0]), *also]))
+
+    @property
+    def _others(self) -> tuple[str, ...]:
+        return tuple(name for name in members(self.view.subject) if name not in self.stores[0].names)
+
+    @property
+    def shows_statuses(self) -> bool:
+        return bool(self._others)
+
+    def agents_meant(self) -> Agents | None:
+        return Agents(self.view.bus, self._others) if len(self._others) == 1 else super().agents_meant()
+
+    def hints(self) -> Mapping[str, str]:
+        is_joined = len(self._others) == 1 and self._others[0] in self.buses[0].statuses
+        return {**super().hints(), **({"hold": "hold", "release": "release"} if is_joined else {})}
 
     def feed(self) -> Feed:
         return Feed([Filtered(store, self.view.subject) for store in self.stores])

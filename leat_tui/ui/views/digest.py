@@ -18,7 +18,6 @@ class DigestPage(ReportPage):
     heading = "Digest"
     empty_text = "Nothing to report for this period."
     catches_up = True
-    live = False
     time_prompt = ("Since", TIME_EXAMPLES)
 
     @classmethod

@@ -16,7 +16,14 @@ class LanePage(TrafficPage):
         return None, view.subject
 
     def title(self) -> str:
-        return f"{self.view.subject}'s lanes"
+        return f"All from {self.view.subject}"
+
+    def detail(self) -> str:
+        return self.buses[0].statuses.get(self.view.subject, "")
+
+    @property
+    def shows_statuses(self) -> bool:
+        return True
 
     def feed(self) -> Feed:
         return Feed([Filtered(store, sender=self.view.subject) for store in self.stores])

@@ -1,6 +1,7 @@
 """A page is one view as opened in a pane. It reads the buses and changes nothing."""
 
 import asyncio
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.views import Link, View
 from leat_tui.model.draft import Outgoing
 from leat_tui.render.safe import safe
+from leat_tui.service.answers import Answer
+from leat_tui.service.preferences import Preferences
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.ui.background import Latest, RunOnScreen
@@ -17,6 +20,9 @@ from leat_tui.ui.content.rows import Rows
 from leat_tui.ui.content.timeline import Timeline
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.keys import Keys
+
+JOIN_COMMAND = "leat-tui join NAME"
+_HOW_TO_JOIN = "To put an agent on this bus, run this in its project folder:"
 
 
 @dataclass
@@ -26,6 +32,7 @@ class PageInputs:
     buses: Mapping[str, OpenBus]
     keys: Keys
     post: RunOnScreen
+    preferences: Preferences
     notices: Sequence[tuple[float, str]] = ()
     utc: bool = False
     roomy: bool = False
@@ -40,6 +47,11 @@ class Aim(NamedTuple):
     parent: Entry | None = None
     conversation: str = ""
     agent: str = ""
+
+
+class Agents(NamedTuple):
+    bus: str
+    names: tuple[str, ...]
 
 
 class Text(NamedTuple):
@@ -146,6 +158,9 @@ class Page:
         elif not all(store.index.file for store in self.stores):
             progress = next((status.progress for status in statuses if status.progress), "")
             text = next((status.failure for status in statuses if status.failure), f"Opening the bus… {progress}")
+        elif self.buses and not any(store.index.last_n for store in self.stores):
+            where = shlex.quote(self.stores[0].address.label)
+            text = f"{self.why_empty()}\n\n  {_HOW_TO_JOIN}\n\n      {JOIN_COMMAND} --bus {where}"
         else:
             text = self.why_empty()
         return safe(text).expandtabs(4)
@@ -158,6 +173,22 @@ class Page:
     def aim(self) -> Aim | None:
         """Where the composer writes while this page has the focus."""
         return None
+
+    def agents_meant(self) -> Agents | None:
+        """Who a hold or a release acts on."""
+        return None
+
+    def answers(self) -> list[Answer]:
+        """What the digits send."""
+        return []
+
+    def hints(self) -> Mapping[str, str]:
+        """The words for each action that the line above the composer offers."""
+        return {"compose": "write", "reply": "reply", "search": "search"}
+
+    @property
+    def shows_statuses(self) -> bool:
+        return False
 
     def enter(self) -> Opening:
         return None
@@ -187,6 +218,12 @@ class Page:
 
     def counts_changed(self) -> None:
         """A new survey has been taken, which happens a moment after any change."""
+
+    def items_returned(self, fingerprints: Sequence[int]) -> None:
+        """An undo has put these back in the inbox."""
+
+    def statuses_changed(self) -> None:
+        """A joined agent is doing something else. Only for a page that `shows_statuses`."""
 
     def resize(self, width: int, height: int) -> None:
         raise NotImplementedError

@@ -19,10 +19,10 @@ class ViewEntry(NamedTuple):
 
 # Saved layouts name views by these keys, so a key never changes.
 VIEWS = {
-    "all": ViewEntry("all_traffic.AllTrafficPage", "All traffic"),
     "inbox": ViewEntry("inbox.InboxPage", "Inbox"),
     "digest": ViewEntry("digest.DigestPage", "Digest"),
     "board": ViewEntry("board.BoardPage", "Team board"),
+    "all": ViewEntry("all_traffic.AllTrafficPage", "All traffic"),
     "state": ViewEntry("state.StatePage", "State", Feature.STATE),
     "outbox": ViewEntry("outbox.OutboxPage", "Outbox"),
     "conversation": ViewEntry("conversation.ConversationPage"),

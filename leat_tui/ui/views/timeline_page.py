@@ -18,7 +18,7 @@ from leat_tui.ui.background import Latest
 from leat_tui.ui.content.context import context_of
 from leat_tui.ui.content.timeline import Timeline
 from leat_tui.ui.content.unsent import UnsentItems, remedies
-from leat_tui.ui.views.page import Aim, InContext, Opening, Page, PageInputs, Unsent
+from leat_tui.ui.views.page import Agents, Aim, InContext, Opening, Page, PageInputs, Unsent
 
 _HISTOGRAM_SECONDS = 30
 
@@ -81,6 +81,10 @@ class TimelinePage(Page):
     def aim_at_selected(self) -> Aim | None:
         item = self.body.current
         return Aim(item.session.key, item.entry) if item and not item.outgoing else None
+
+    def agents_meant(self) -> Agents | None:
+        item = self.body.current
+        return Agents(item.session.key, (item.entry.record.sender,)) if item else None
 
     def enter(self) -> Opening:
         item = self.selected_record()

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from textual import events
+from textual.message import Message
 
-from leat_tui.render.lines import Line, spread, width_of
+from leat_tui.render.lines import Line, fit, spread, width_of
 from leat_tui.render.palette import Palette
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.keys import Keys
@@ -20,15 +21,24 @@ class AddressText(NamedTuple):
     # The words for each action that is hinted at.
     hints: Mapping[str, str]
     active: bool = False
+    # What each digit sends, in safe words.
+    answers: tuple[str, ...] = ()
 
 
 class AddressLine(Drawn):
+    class AnswerChosen(Message):
+        def __init__(self, number: int) -> None:
+            super().__init__()
+            self.number = number
+
     def __init__(self, palette: Palette, keys: Keys) -> None:
         super().__init__(palette)
         self._keys = keys
         self._shown: AddressText | Field = AddressText([], [], {})
         # Where each hint starts, from the right, and its action.
         self._links: list[tuple[int, str]] = []
+        # The line and the cells of each answer.
+        self._buttons: list[tuple[int, range]] = []
 
     def show(self, shown: AddressText | Field) -> None:
         """A field is the search that is being typed."""
@@ -37,7 +47,7 @@ class AddressLine(Drawn):
 
     def draw(self) -> list[Line]:
         shown, width = self._shown, max(20, self.size.width)
-        self._links = []
+        self._links, self._buttons = [], []
         if isinstance(shown, Field):
             hint = " Tab widens or narrows · Enter browses · Esc cancels " if width > 70 else " Tab widens "
             lines = [spread([("─ / ", "accent"), *shown.line(width - len(hint) - 5)], [(hint, "muted")], width)]
@@ -46,8 +56,21 @@ class AddressLine(Drawn):
             left = [("─ ", edge), *shown.route, (" ", "text")]
             lines = [[*left, *self._hints(shown.hints, width_of(left), width, edge)]]
             lines += [shown.replying] if shown.replying else []
+            lines += self._answer_lines(shown.answers, len(lines), width)
         if len(lines) != len(self.lines):
             self.styles.height = len(lines)
+        return lines
+
+    def _answer_lines(self, answers: tuple[str, ...], top: int, width: int) -> list[Line]:
+        lines: list[Line] = []
+        for number, words in enumerate(answers, 1):
+            button = [(f" {number}", "surface+accent+bold"), (f" {words} ", "surface+text")]
+            button = fit(button, min(width_of(button), width - 2))
+            if not lines or width_of([*lines[-1], *button]) >= width:
+                lines.append([])
+            start = width_of(lines[-1]) + 1
+            self._buttons.append((top + len(lines) - 1, range(start, start + width_of(button))))
+            lines[-1] += [(" ", "text"), *button]
         return lines
 
     def _hints(self, hints: Mapping[str, str], start: int, width: int, edge: str) -> Line:
@@ -63,6 +86,13 @@ class AddressLine(Drawn):
         return line
 
     def on_click(self, event: events.Click) -> None:
-        if self.takes_click():
-            action = next((action for start, action in self._links if event.x >= start), "compose")
-            self.post_message(ActionRequested(action))
+        if not self.takes_click():
+            return
+        for number, (y, cells) in enumerate(self._buttons, 1):
+            if event.y == y and event.x in cells:
+                # By a double click's second half, the button may belong to the next item.
+                if event.chain == 1:
+                    self.post_message(self.AnswerChosen(number))
+                return
+        links = self._links if event.y == 0 else []
+        self.post_message(ActionRequested(next((action for start, action in links if event.x >= start), "compose")))

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from textual.content import Content
 from textual.widget import Widget
 
 from leat_tui.errors import LeatError
@@ -23,7 +22,6 @@ class Composer(Widget):
         self.address = AddressLine(palette, keys)
         super().__init__(self.address)
         self.editor: Editor | None = None
-        self._placeholder = ""
         # The candidates that Tab is going through, and the text as it left it.
         self._completions: list[str] = []
         self._completed = ""
@@ -36,11 +34,9 @@ class Composer(Widget):
             await self.mount(self.editor)
         return self.editor
 
-    def show(self, text: str, placeholder: str) -> None:
+    def show(self, text: str) -> None:
         if self.editor and self.editor.is_mounted:
             self.editor.set_text(text)
-            if placeholder != self._placeholder:
-                self.editor.placeholder, self._placeholder = Content(placeholder), placeholder
 
     def type(self, text: str) -> None:
         assert self.editor

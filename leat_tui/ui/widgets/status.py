@@ -21,6 +21,8 @@ class StatusText(NamedTuple):
     # The remark takes the place of the facts for a moment. The offer stays until it is taken or dismissed.
     remark: str = ""
     offer: str = ""
+    # About an answer that is about to be sent. It outranks the remark, and a click on it takes the answer back.
+    countdown: str = ""
 
 
 class StatusBar(Drawn):
@@ -48,6 +50,9 @@ class StatusBar(Drawn):
         left = [(f" {safe_line(self._text.remark)}", "success+bold")] if self._text.remark else self._text.facts
         right: Line = []
         self._links = []
+        if self._text.countdown:
+            self._links = [(0, "undo")]
+            return spread([(f" {self._text.countdown}", "warning+bold")], right, width)
         for action, words in _HINTS.items():
             hint = [(f" {self._keys.label(action)}", "accent"), (f" {words} ", "muted")]
             if not right or width_of([*left, *hint, *right]) < width:
