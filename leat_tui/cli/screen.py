@@ -40,8 +40,9 @@ def open_buses(options: Namespace) -> int:
     for bus in buses[:1]:
         bus.syncing.begin_first_pull()
     from leat_tui.ui.app import run_app
+    from leat_tui.ui.opening import Start
 
-    outcome = run_app(service, names_of(options))
+    outcome = run_app(service, names_of(options), Start(at=options.at or ""))
     return demo(options) if isinstance(outcome, str) else outcome
 
 
@@ -50,8 +51,10 @@ def demo(options: Namespace) -> int:
 
     _prepare_terminal()
     from leat_tui.ui.app import run_app
+    from leat_tui.ui.opening import Start
 
     with ExitStack() as stack:
         service = stack.enter_context(running_demo(Setup(), names_of(options)))
-        outcome = run_app(service, next(iter(service.buses.values())).store.names, stack.close)
+        names, size = next(iter(service.buses.values())).store.names, os.get_terminal_size()
+        outcome = run_app(service, names, Start(demo_size=(size.columns, size.lines)), stack.close)
     return 0 if isinstance(outcome, str) else outcome

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from leat_tui.desk.bridged import is_copy
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import Record
 from leat_tui.store.busstore import BusStore
@@ -105,14 +106,18 @@ class Feed:
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
         """From `key` itself on."""
-        yield from heapq.merge(*(self._walk(number, key, True) for number in range(len(self.sources))), key=_key)
+        walks = (self._walk(number, key, True) for number in range(len(self.sources)))
+        yield from filter(self._is_original, heapq.merge(*walks, key=_key))
         yield from (item for item in self.unsent if item.key >= key)
 
     def backward(self, key: Key) -> Iterator[FeedItem]:
         """From just before `key`."""
         yield from (item for item in reversed(self.unsent) if item.key < key)
         walks = (self._walk(number, key, False) for number in range(len(self.sources)))
-        yield from heapq.merge(*walks, key=_key, reverse=True)
+        yield from filter(self._is_original, heapq.merge(*walks, key=_key, reverse=True))
+
+    def _is_original(self, item: FeedItem) -> bool:
+        return len(self.sources) < 2 or not is_copy(item.session, item.entry, (one.session for one in self.sources))
 
     def count(self, low: Key, high: Key, limit: int = -1) -> int:
         pivots = ((source, self._pivot(at, low), self._pivot(at, high)) for at, source in enumerate(self.sources))
@@ -150,18 +155,18 @@ class Ranked(Feed):
 
     def __init__(self, ranking: Sequence[tuple[Key, BusStore, int]]) -> None:
         super().__init__([])
-        self._ranking = ranking
+        self.ranking = ranking
 
     def _place(self, key: Key) -> int:
-        return bisect_left(self._ranking, key, key=lambda row: row[0])
+        return bisect_left(self.ranking, key, key=lambda row: row[0])
 
     def _items(self, places: range) -> Iterator[FeedItem]:
         for place in places:
-            key, session, n = self._ranking[place]
+            key, session, n = self.ranking[place]
             yield from (FeedItem(key, session, entry) for entry in session.index.each([n]))
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
-        return self._items(range(self._place(key), len(self._ranking)))
+        return self._items(range(self._place(key), len(self.ranking)))
 
     def backward(self, key: Key) -> Iterator[FeedItem]:
         return self._items(range(self._place(key) - 1, -1, -1))
@@ -170,13 +175,13 @@ class Ranked(Feed):
         return self._place(high) - self._place(low)
 
     def fraction(self, key: Key) -> float:
-        return self._place(key) / max(1, len(self._ranking) - 1)
+        return self._place(key) / max(1, len(self.ranking) - 1)
 
     def key_at(self, fraction: float) -> Key:
-        return self._ranking[round(fraction * (len(self._ranking) - 1))][0] if self._ranking else END
+        return self.ranking[round(fraction * (len(self.ranking) - 1))][0] if self.ranking else END
 
     def key_of(self, session: BusStore, entry: Entry) -> Key | None:
-        return next((key for key, owner, n in self._ranking if owner is session and n == entry.n), None)
+        return next((key for key, owner, n in self.ranking if owner is session and n == entry.n), None)
 
 
 def _key(item: FeedItem) -> Key:

@@ -21,6 +21,7 @@ class View(NamedTuple):
 ALL = View()
 INBOX = View("inbox")
 OUTBOX = View("outbox")
+BOOKMARKS = View("bookmarks")
 
 
 def evidence(bus: str, title: str, numbers: list[int]) -> View:

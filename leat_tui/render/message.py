@@ -47,7 +47,7 @@ class Look(NamedTuple):
     routes: bool = True
     terms: tuple[str, ...] = ()
     fold_key: str = "Space"
-    inspect_key: str = "v"
+    reader_key: str = "w"
 
 
 class MessageContext(NamedTuple):
@@ -60,12 +60,14 @@ class MessageContext(NamedTuple):
     bus: str = ""
     # The author and words of the message answered.
     parent: tuple[str, str] | None = None
-    # `parent` is only what was said just before.
+    # `parent` is only the message before it in its thread.
     merely_before: bool = False
     remarks: tuple[Piece, ...] = ()
     unfolded: bool = False
     # Show the text as written, with its markup.
     source: bool = False
+    # The sentence that asks, to be shown above a message that is too long to take in at once.
+    asks: str = ""
 
 
 class Block(NamedTuple):
@@ -139,7 +141,7 @@ def _block(record: Record, context: MessageContext, look: Look, excerpt: _Excerp
     rows += [row._replace(lead=[*(margin if at else lead), *row.lead]) for at, row in enumerate(shown[:most])]
     text = body.text
     if excerpt.is_cut or len(shown) > most or body.has_folded_json:
-        how = f"{look.inspect_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
+        how = f"{look.reader_key} shows all" if context.unfolded else f"{look.fold_key} unfolds"
         more = [(f"⋯ {how}", "accent"), (f" · {_size(record)}", "muted")]
         rows.append(MessageRow([*margin, *fit(more, room)], [], len(text), role="fold"))
     return Block(text, _with_ending(rows, margin, len(text), context, look, look.roomy or is_long))
@@ -166,16 +168,27 @@ def _size(record: Record) -> str:
 
 
 def _opening(record: Record, context: MessageContext, look: Look, is_long: bool) -> tuple[Line, Line, list[MessageRow]]:
-    """The heading, with a row for the message answered."""
+    """The heading, with rows for the message answered and the sentence that asks."""
     lead, margin, rows = _heading(record, context, look, is_long)
-    if not context.parent:
-        return lead, margin, rows
+    if context.parent:
+        lead, rows = margin, _with_parent(rows, lead, margin, context, look)
+    if context.asks:
+        rows = rows if lead == margin else [*rows, MessageRow(lead, [], 0)]
+        asks = wrap([("asks: ", "warning"), (gist(context.asks, 300), "text+bold")], look.width - width_of(margin), 2)
+        lead, rows = margin, [*rows, *(MessageRow([*margin, *line], [], 0) for line in asks)]
+    return lead, margin, rows
+
+
+def _with_parent(
+    rows: list[MessageRow], lead: Line, margin: Line, context: MessageContext, look: Look
+) -> list[MessageRow]:
+    assert context.parent
     author, words = context.parent
     sign, role = ("earlier: ", "") if context.merely_before else ("↳ ", "parent")
     quote = [(sign, "muted"), (safe_line(author, 40), author_style(author)), (f" {gist(words)}", "muted")]
     if look.width - width_of(lead) < 20 and lead != margin:
         rows, lead = [*rows, MessageRow(lead, [], 0)], margin
-    return margin, margin, [*rows, MessageRow([*lead, *fit(quote, look.width - width_of(lead))], [], 0, role=role)]
+    return [*rows, MessageRow([*lead, *fit(quote, look.width - width_of(lead))], [], 0, role=role)]
 
 
 def _heading(record: Record, context: MessageContext, look: Look, is_long: bool) -> tuple[Line, Line, list[MessageRow]]:

@@ -9,10 +9,12 @@ from leat_tui.model.draft import Draft
 from leat_tui.model.names import conversation_key, members
 from leat_tui.render.safe import safe
 from leat_tui.service.bus import BusService
+from leat_tui.service.recipients import Advice
 from leat_tui.store.index import Entry
 
 # The draft of a message to several, which belongs to no one conversation.
 _SEVERAL = "several"
+_MOST_ADVISED = 5
 
 
 @dataclass
@@ -140,9 +142,16 @@ class Drafts:
         item = typed.parent or (cleared_by_dm(open_items, typed.to[0]) if len(typed.to) == 1 else None)
         return item.fingerprint if item else 0
 
-    def check(self, typed: Typed) -> None:
-        """Raises if the bus could never take it."""
-        self._bus.sending.check(_as_draft(typed), typed.to, typed.parent, typed.attachment)
+    def check(self, typed: Typed) -> str:
+        """Raises if the bus could never take it. Returns its conversation, which differs if a nick is resolved."""
+        return self._bus.sending.check(_as_draft(typed), typed.to, typed.parent, typed.attachment)[0].conversation
+
+    def advice(self, typed: Typed) -> list[Advice]:
+        """For each recipient about whom there is something to say."""
+        drafts = [Draft(typed.sender, name) for name in typed.to[:_MOST_ADVISED]] or [
+            Draft(typed.sender, "", typed.chan)
+        ]
+        return [advice for draft in drafts if (advice := self._bus.sending.advice(draft)).note]
 
     def queue(self, typed: Typed, *, drop_draft: bool) -> None:
         slot = typed.slot if drop_draft else ""

@@ -92,6 +92,9 @@ class Preferences:
         """The note on each bookmarked record of a bus, by the record's id."""
         return {str(key): str(note) for key, note in self._remembered["bookmarks"].get(bus, {}).items()}
 
+    def has_bookmarks(self, buses: Collection[str]) -> bool:
+        return any(self._remembered["bookmarks"].get(bus) for bus in buses)
+
     def bookmark_note(self, bus: str, record_id: str) -> str | None:
         """None if the record has no bookmark."""
         note = self._remembered["bookmarks"].get(bus, {}).get(record_id)

@@ -18,11 +18,13 @@ class AlertText(NamedTuple):
 
 
 def describe(burst: list[Alert]) -> AlertText:
-    record = leading(burst).entry.record
+    alert = leading(burst)
+    record = alert.entry.record
     is_urgent = record.priority == "urgent"
     title = f"{safe_line(record.sender, 40)} → {safe_line(destination(record), 40)}"
+    title = "Agents are looping" if alert.loop else title
     title += " (urgent)" * is_urgent + (f", and {len(burst) - 1} more" if burst[1:] else "")
-    return AlertText(title, gist(record.text, 200), is_urgent)
+    return AlertText(title, gist(alert.summary, 200), is_urgent)
 
 
 def sequences_when_away(text: AlertText, config: Config) -> list[str]:

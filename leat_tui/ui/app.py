@@ -19,6 +19,7 @@ from leat_tui.errors import LeatError
 from leat_tui.service.service import Service
 from leat_tui.system import log, processes
 from leat_tui.ui.dispatch import answer, perform
+from leat_tui.ui.opening import Start
 from leat_tui.ui.pasting import PASTE_GAP, PasteDetector, Press
 from leat_tui.ui.routing import press
 from leat_tui.ui.theming import use_theme
@@ -58,8 +59,8 @@ class LeatApp(App[str], inherit_bindings=False):
     Toast { padding: 0 1; margin: 0 1 1 0; max-width: 60%; }
     """
 
-    def __init__(self, service: Service, names: tuple[str, ...] = ()) -> None:
-        self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence))
+    def __init__(self, service: Service, names: tuple[str, ...] = (), start: Start | None = None) -> None:
+        self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence), start or Start())
         self.pastes = PasteDetector()
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
@@ -146,11 +147,13 @@ class LeatApp(App[str], inherit_bindings=False):
         self.to_terminal(_RESTORE_TITLE)
 
 
-def run_app(service: Service, names: tuple[str, ...], tidy: Callable[[], object] = lambda: None) -> str | int:
+def run_app(
+    service: Service, names: tuple[str, ...], start: Start, tidy: Callable[[], object] = lambda: None
+) -> str | int:
     """`tidy` is called if the terminal goes away, since this function then never returns."""
     # A worker's Python code gives way to a key press within this long.
     sys.setswitchinterval(0.001)
-    app = LeatApp(service, names)
+    app = LeatApp(service, names, start)
 
     def hang_up() -> None:
         # Textual's own shutdown waits for ever to write to a terminal that is gone.

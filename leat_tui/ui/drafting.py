@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from leat_tui.model.names import is_name
 from leat_tui.service.drafts import Typed
+from leat_tui.service.recipients import Advice
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.views.page import Aim, Page
 
@@ -14,6 +16,7 @@ class Drafting:
         self._hub, self._complain = hub, complain
         self.typed: Typed | None = None
         self._aimed_for: object = None
+        self._advice: tuple[object, list[Advice]] = (None, [])
 
     @property
     def bus(self) -> OpenBus | None:
@@ -33,6 +36,14 @@ class Drafting:
             self.save()
             self.typed = self._draft_for(aim) if aim else None
 
+    def advice(self) -> list[Advice]:
+        """What is worth saying about the recipients. It is worked out when they or the bus's names change."""
+        if not ((typed := self.typed) and (bus := self.bus)):
+            return []
+        if self._advice[0] != (wanted := (typed.bus, typed.sender, typed.to, typed.chan, len(bus.survey.authors))):
+            self._advice = wanted, bus.drafts.advice(typed)
+        return self._advice[1]
+
     def forget_aim(self) -> None:
         self._aimed_for = None
 
@@ -43,7 +54,8 @@ class Drafting:
             return bus.drafts.reply_to(aim.parent, adopt=False)
         if aim.conversation:
             return bus.drafts.in_conversation(aim.conversation)
-        return None if aim.agent in bus.store.names else bus.drafts.to(aim.agent)
+        others = [name for name in aim.agents if name not in bus.store.names and is_name(name)]
+        return bus.drafts.to(*others) if others else None
 
     def take_other_windows_drafts(self, bus: OpenBus) -> None:
         """Ours may even have been sent from there, so it is dropped unsaved."""
@@ -55,12 +67,12 @@ class Drafting:
         if typed and bus and bus.drafts.keep(typed):
             self._hub.write(partial(bus.service.unsent.save_draft, typed.slot, typed.as_saved()))
 
-    def send(self, typed: Typed) -> None:
-        """Raises, keeping the draft, if the bus could never take it. It need not be the one in the composer."""
+    def send(self, typed: Typed) -> str:
+        """Returns the conversation that it goes to. Raises, keeping the draft, if the bus could never take it."""
         bus, is_held = self._hub.buses[typed.bus], typed is self.typed
         drafts, open_items = bus.drafts, bus.survey.open_items
         sending = replace(typed, parent=drafts.parent_of(typed, open_items))
-        drafts.check(sending)
+        conversation = drafts.check(sending)
         if is_held:
             # Saved first, so that a crash before it is queued leaves it as a draft.
             self.save()
@@ -76,3 +88,4 @@ class Drafting:
 
         queue = partial(drafts.queue, sending, drop_draft=is_held)
         self._hub.write_clearing(bus, [drafts.clears(sending, open_items)], queue, failed)
+        return conversation

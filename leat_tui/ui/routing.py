@@ -66,6 +66,8 @@ async def _in_composer(window: Window, key: str, text: str) -> None:
         window.type(text)
     elif action := window.keys.action("composer", key):
         perform(window, action)
+    elif key == "ctrl+c" and not (await window.composer.ready()).selected_text:
+        perform(window, "how_to_quit")
     elif key in ("pageup", "pagedown"):
         perform(window, "page_up" if key == "pageup" else "page_down")
     else:

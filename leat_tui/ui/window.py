@@ -32,6 +32,7 @@ from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
+from leat_tui.ui.opening import Start, demo_arrangement, link_to
 from leat_tui.ui.polling import POLL_SECONDS, Poller
 from leat_tui.ui.presence import Presence
 from leat_tui.ui.read_tracker import ReadTracker
@@ -69,11 +70,12 @@ class Window(Screen[None]):
         names: tuple[str, ...],
         post: RunOnScreen,
         to_terminal: Callable[[str], object],
+        start: Start,
     ) -> None:
         super().__init__()
         self.service, self.names, self.post, self._to_terminal = service, names, post, to_terminal
         self.mode: Mode = "view"
-        self.started = False
+        self.started, self._start = False, start
         self.remark = ""
         self.search_field = Field()
         self.notices: list[tuple[float, str]] = []
@@ -111,6 +113,8 @@ class Window(Screen[None]):
             return builtin_dark(self.service.home)
 
     def _first_arrangement(self) -> Arrangement:
+        if self._start.demo_size:
+            return demo_arrangement(self.inputs, *self._start.demo_size)
         if saved := self.preferences.layout(layout_name(self.hub.stores)):
             if restored := restore_layout(saved, self.inputs, self.reads):
                 return restored
@@ -138,12 +142,26 @@ class Window(Screen[None]):
         for page in self.panes.pages:
             page.load()
         self.presence.arrive(self.hub.last_look())
+        self._go_to_first_record()
         self.set_interval(clock.MINUTE, self._each_minute)
         config_file = ConfigFile(self.service.home, self.service.config)
         self.poller = Poller(config_file, self.post, self.complain, self._config_changed, self._statuses_changed)
         self.set_interval(POLL_SECONDS, self.poll)
         await self.composer.ready()
         self.update_screen()
+
+    def _go_to_first_record(self) -> None:
+        """`--at` may have to wait for a sync, and gives way to whatever the user has begun by then."""
+        if not self._start.at or self.mode != "view" or self.dialog.is_open:
+            self._start = Start()
+            return
+        try:
+            if link := link_to(self._start.at, self.hub.buses.values()):
+                self._start = Start()
+                self.go(link)
+        except LeatError as error:
+            self._start = Start()
+            self.complain(str(error))
 
     def _each_minute(self) -> None:
         """Ages and expiries move on, and a crash should not lose the layout."""
@@ -228,12 +246,13 @@ class Window(Screen[None]):
         several = len(self.hub.buses) > 1
         route = address.route(typed, bus, name_bus=several) if typed and bus else address.nobody(self.current_bus)
         replying = address.replying(typed) if typed and not page.is_queue else []
+        notes = [replying, *(address.advising(self.drafting.advice()[:2]) if typing else ())]
         answers = tuple(gist(one.label, 200) for one in page.answers()) if self.mode == "view" else ()
-        text = AddressText(route, replying, address.TYPING_HINTS if typing else page.hints(), typing, answers)
+        text = AddressText(route, notes, address.TYPING_HINTS if typing else page.hints(), typing, answers)
         self.composer.address.show(self.search_field if self.mode == "search" else text)
 
     def _update_sidebar(self) -> None:
-        self.listing.update(listed_views(self.inputs), self.page.view, self.app.size.height - 2)
+        self.listing.update(listed_views(self.inputs), self.page.view, self.app.size.height - 3)
         self.sidebar.show(self.app.size.width, has_cursor=self.mode == "sidebar")
 
     def _update_status(self) -> None:
@@ -241,7 +260,8 @@ class Window(Screen[None]):
         facts = status.facts(bus, buses, self.keys, utc=self.inputs.utc, do_not_disturb=quiet) if bus else []
         offer = status.offer(self.presence.absence, self.keys)
         countdown = self.undoing.countdown(self.keys.label("undo"))
-        self.status.show(StatusText(facts, list(status.banners(buses, self.keys)), self.remark, offer, countdown))
+        banners, loop = list(status.banners(buses, self.keys)), status.loops(buses, self.keys)
+        self.status.show(StatusText(facts, banners, self.remark, offer, countdown, loop))
         retrying = any(one.service.syncing.status.failure for one in buses)
         if retrying and self.started and not self._countdown:
             self._countdown = self.set_interval(1, self.update_screen)
@@ -271,6 +291,12 @@ class Window(Screen[None]):
     @on(Pane.Moved)
     def _pane_moved(self, message: Pane.Moved) -> None:
         self.reads.moved(message.page)
+        self.update_screen()
+
+    @on(Pane.Hovered)
+    def _pane_hovered(self, message: Pane.Hovered) -> None:
+        action = self.keys.actions.get(message.action)
+        self.remark = f"{action.title} ({self.keys.label(action.id)})" if action else message.words
         self.update_screen()
 
     @on(Pane.JumpRequested)
@@ -315,13 +341,14 @@ class Window(Screen[None]):
         for page in self.panes.pages:
             if bus in page.buses:
                 page.records_changed()
+        self._go_to_first_record()
 
     def _surveyed(self) -> None:
         for page in self.panes.pages:
             page.counts_changed()
         self.dialog.refill()
         self.poll()
-        title = alerts.terminal_title(sum(len(bus.survey.inbox) for bus in self.hub.buses.values()))
+        title = alerts.terminal_title(sum(bus.survey.needs for bus in self.hub.buses.values()))
         if title != self._terminal_title:
             self._terminal_title = title
             self._to_terminal(title)
@@ -343,16 +370,17 @@ class Window(Screen[None]):
         buses = self.hub.buses
         return buses.get(self.page.view.bus) or self.drafting.bus or next(iter(buses.values()), None)
 
-    def open_view(self, view: View, *, instead: bool = False) -> Page:
+    def open_view(self, view: View, *, instead: bool = False, filtered: bool = True) -> Page:
         """In the focused pane. `instead` leaves no step to go back to, as when a search is being typed."""
         page = make_page(view, self.inputs)
+        page.filters, page.ignores_filter = self.page.filters, not filtered
         self.panes.current.open(page, instead=instead)
         return page
 
     def go(self, link: Link, *, preview: bool = False) -> Page:
         """Open a view and give it the keys. A preview, or a jump to a record, marks nothing as read."""
         view, preview = page_class(link.view).completed(link.view, self.inputs), preview or bool(link.record_id)
-        page = self.open_view(view, instead=view == self.page.view and not preview)
+        page = self.open_view(view, instead=view == self.page.view and not preview, filtered=not preview)
         if page.catches_up:
             self.presence.absence = 0
         if preview:

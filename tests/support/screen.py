@@ -88,8 +88,8 @@ class Screen:
     def where(self, text):
         return next((line.index(text), y) for y, line in enumerate(self.text.split("\n")) if text in line)
 
-    async def click(self, text, times=1):
-        await self.pilot.click(offset=self.where(text), times=times)
+    async def click(self, text, times=1, button=1):
+        await self.pilot.click(offset=self.where(text), times=times, button=button)
         await self.settle()
 
     async def drag(self, start, end):
@@ -100,10 +100,10 @@ class Screen:
 
 
 @asynccontextmanager
-async def showing(setup, targets, size=LARGE):
+async def showing(setup, targets, size=LARGE, start=None):
     service = Service(setup)
     workers = [service.open(target, live=True).syncing for target in targets]
-    app = LeatApp(service)
+    app = LeatApp(service, start=start)
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             screen = Screen(app, pilot)
@@ -115,6 +115,6 @@ async def showing(setup, targets, size=LARGE):
         app.window.finish()
 
 
-def opened(*buses, names=(), size=LARGE):
+def opened(*buses, names=(), size=LARGE, start=None):
     setup = Setup()
-    return showing(setup, [setup.target(str(bus), names) for bus in buses], size)
+    return showing(setup, [setup.target(str(bus), names) for bus in buses], size, start)

@@ -45,7 +45,7 @@ async def test_replying_moves_on_and_done_snooze_and_undo_survive(bus, agents):
         agents.write(name, "operator", f"{name} asks?", at=clock.now() - 60 * age)
     agents.push()
     async with opened(bus) as screen:
-        await screen.press("I", "r", *"yes", "enter", "d", "s", "d")
+        await screen.press("I", "r", *"yes", "enter", "d", "s", "enter", "d")
         assert "Nothing awaits you" in screen.pane
         await screen.press("u")
         assert "dee asks?" in screen.pane and "operator → dee" in screen.text
@@ -59,7 +59,7 @@ async def test_a_snoozed_item_comes_back(bus, agents, home):
     (home / "config.toml").write_text('[desk]\nsnooze = "1s"\n')
     agents.say("ann", "operator", "ann asks?")
     async with opened(bus) as screen:
-        await screen.press("I", "s")
+        await screen.press("I", "s", "enter")
         await screen.sees("Snoozed for 1 s")
         await screen.until(lambda: "ann asks?" in screen.pane)
 

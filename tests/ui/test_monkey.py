@@ -8,7 +8,7 @@ from leat_tui.sync.locate import Setup
 from tests.support.screen import showing
 
 # These leave the app, or can name a bus.
-LEFT_OUT = ("quit", "editor", "buses", "recipient", "palette")
+LEFT_OUT = ("quit", "suspend", "editor", "buses", "recipient", "palette")
 KEYS = [key for action in ACTIONS if action.id not in LEFT_OUT for key in action.keys] + ["escape"] * 12
 
 

@@ -63,7 +63,7 @@ async def test_a_crowded_sidebar_groups_restarts_and_folds_the_silent(bus, agent
         agents.write(name, "operator", "hi")
     agents.push()
     async with opened(bus) as screen:
-        await screen.sees("@web ×2", "@builder-1", "@builder-2", "+ 200 quieter", "+ 500 quieter")
+        await screen.sees("@web ×2", "@builder-1", "@builder-2", "+ 200 folded", "+ 500 more")
         await screen.click("@web ×2")
         await screen.sees("@web-4101", "@web-5230")
         await screen.go("#chan7")

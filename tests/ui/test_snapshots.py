@@ -26,6 +26,8 @@ TOUR = {
     "conversation": ["ctrl+u", *"#ops", "enter"],
     "composer": ["r", *"Go ahead", "ctrl+j", *"but snapshot first"],
     "inspector": ["escape", "v"],
+    "reader": ["escape", "w"],
+    "menu": ["escape", "."],
     "history": ["escape", "H"],
     "audit": ["A"],
     "search": ["a", "/", *"legacy"],

@@ -1,6 +1,7 @@
 """The program itself, in a real pty."""
 
 import re
+import shlex
 import socket
 
 from leat_tui.model.jsontext import encode_line
@@ -87,3 +88,34 @@ def test_a_large_bus_is_indexed_from_before_the_screen_opens(bus, agents):
         terminal.wait_for(lambda text: "note 5999" in text and "synced" in text)
         agents.say("lead", "operator", "and one more")
         terminal.wait_for("and one more")
+
+
+def test_an_unmarked_paste_is_one_draft_and_alt_enter_adds_a_line(bus, agents):
+    agents.say("lead", "operator", "hello")
+    with Terminal([*COMMAND, bus]) as terminal:
+        terminal.wait_for("hello")
+        terminal.send("rone\r\r\ttwo\r\nthree\r")
+        terminal.wait_for("three")
+        terminal.send(f"four{ctrl('j')}five\x1b\rsix\x1b[D")
+        terminal.wait_for("six")
+        terminal.send(ENTER)
+        (sent,) = wait_for(lambda: lane_on_bus(bus, "lanes/operator.jsonl"))
+        assert sent["body"]["content"] == "one\n\n\ttwo\nthree\nfour\nfive\nsix"
+
+
+def test_ctrl_z_suspends_the_pager_gets_safe_text_and_the_palette_opens_the_config(bus, agents, tmp_path, home):
+    first = agents.say("lead", "operator", "hello \x1b[2J there")
+    paged, editor = tmp_path / "paged", tmp_path / "editor"
+    editor.write_text('#!/bin/sh\nprintf \'[replies]\\nsure = "Sure."\\n\' >> "$1"\n')
+    editor.chmod(0o755)
+    with Terminal(["bash", "--norc", "-i"], env={"PAGER": f"cat > {paged}", "VISUAL": str(editor)}) as terminal:
+        terminal.send(shlex.join(map(str, [*COMMAND, bus, "--at", first["id"]])) + ENTER)
+        terminal.wait_for("▶ @lead")
+        terminal.send(ctrl("z"))
+        terminal.wait_for("Stopped")
+        terminal.send(f"fg{ENTER}")
+        terminal.wait_for(lambda text: "▶ @lead" in text and "Stopped" not in text)
+        terminal.send(f"I{ctrl('p')}edit config{ENTER}")
+        terminal.wait_for("1 sure")
+        terminal.send("w|")
+        assert wait_for(lambda: paged.exists() and paged.read_text()) == "hello ␛[2J there\n"

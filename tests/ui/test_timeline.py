@@ -162,7 +162,7 @@ async def test_receipts_topics_and_a_rewritten_lane(bus, agents):
     agents.say("scout", "lead", "", type="ack", body={"ids": [first["id"]]})
     async with opened(bus) as screen:
         await screen.go("#ops")
-        assert "Deploys only" in screen.pane and "acknowledged by scout" in screen.pane
+        assert "Deploys only" in screen.pane and "✓ received by scout" in screen.pane
         lane = agents.path / "channels/ops/lead.jsonl"
         lane.write_text(lane.read_text().split("\n", 1)[1])
         agents.push()

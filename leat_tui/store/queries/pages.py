@@ -40,6 +40,11 @@ class Pages:
         hint, where, value = self._where()
         return self._index.entries(f"{where} AND r.n >= ? ORDER BY r.n LIMIT ?", value, n, limit, hint=hint)
 
+    def numbers_after(self, n: int, limit: int) -> list[int]:
+        hint, where, value = self._where()
+        sql = f"SELECT n FROM records r {hint} WHERE {where} AND n > ? ORDER BY n LIMIT ?"
+        return self._index.numbers(sql, value, n, limit)
+
     def count(self, low: int, high: int, limit: int = -1) -> int:
         hint, where, value = self._where()
         sql = f"SELECT count(*) FROM (SELECT 1 FROM records r {hint} WHERE {where} AND n >= ? AND n < ? LIMIT ?)"

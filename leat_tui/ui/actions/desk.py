@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from leat_tui.buses.features import Feature
+from leat_tui.desk.inbox import fold_by_sender
 from leat_tui.desk.views import INBOX, Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
+from leat_tui.model.names import nick
 from leat_tui.model.when import parse_length
 from leat_tui.render.safe import gist
 from leat_tui.store.index import Entry
@@ -28,9 +30,10 @@ def inbox(window: Window) -> None:
 def _open_item(window: Window) -> tuple[OpenBus, Entry]:
     item = timeline_page(window).selected_record()
     bus, entry = window.hub.buses[item.session.key], item.entry
-    if all(one.fingerprint != entry.fingerprint for one in bus.survey.open_items):
+    found = next((one for one in bus.survey.open_items if entry.fingerprint in one.fingerprints), None)
+    if not (found and (first := bus.store.index.get(found.n))):
         raise LeatError("this message is not in the inbox")
-    return bus, entry
+    return bus, first
 
 
 def _put_away(window: Window, step: Step, call: Callable[[], object], said: str) -> None:
@@ -46,8 +49,26 @@ def _step(bus: OpenBus, entry: Entry) -> Step:
 
 
 def done(window: Window) -> None:
-    bus, entry = _open_item(window)
-    _put_away(window, _step(bus, entry), partial(bus.service.inbox.done, entry), "Done.")
+    (bus, entry), page = _open_item(window), timeline_page(window)
+    if page.folded_with(page.selected()):
+        _clear_rest(window, bus, entry.record.sender)
+    else:
+        _put_away(window, _step(bus, entry), partial(bus.service.inbox.done, entry), "Done.")
+
+
+def _clear_rest(window: Window, bus: OpenBus, sender: str = "") -> int:
+    groups = [group for group in fold_by_sender(bus.survey.inbox) if nick(sender) in ("", nick(group.sender))]
+    if items := [item.fingerprint for group in groups for item in group.items]:
+        inbox, cleared = bus.service.inbox, list[int]()
+        step = Step(bus, items, f"Back in the inbox: {len(items):,}.", lambda: inbox.reopen_all(cleared))
+        _put_away(window, step, lambda: cleared.extend(inbox.clear_rest(sender)), f"Cleared {len(items):,}.")
+    return len(items)
+
+
+def clear_rest(window: Window) -> None:
+    window.hub.survey_now()
+    if not sum([_clear_rest(window, bus) for bus in window.page.buses]):
+        window.tell("There is nothing to clear: all that is in the inbox needs you.")
 
 
 def snooze(window: Window) -> None:

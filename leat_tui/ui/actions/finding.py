@@ -116,7 +116,7 @@ def export(window: Window) -> None:
     if not pane.timeline:
         raise LeatError("only messages can be exported: open a conversation, a thread or a search")
     feed = Feed(pane.timeline.feed.sources) if pane.timeline.feed.sources else pane.timeline.feed
-    title = pane.page.full_title()
+    title = None if pane.page.opens_beside else pane.page.full_title()  # A thread is titled by its first message.
 
     def chosen(text: str) -> None:
         path = Path(os.path.expanduser(text)).absolute()

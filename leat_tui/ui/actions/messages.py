@@ -11,12 +11,23 @@ from leat_tui.model.record import conversation_of, destination
 from leat_tui.render.emphasis import emphasise, highlight_file
 from leat_tui.render.lines import Line
 from leat_tui.render.plain import full_text
-from leat_tui.render.safe import safe, safe_json, safe_line
+from leat_tui.render.safe import gist, safe, safe_json, safe_line
+from leat_tui.settings.keymap import key_label
 from leat_tui.ui.actions.choosing import read, timeline_page, view_meant
 from leat_tui.ui.actions.moving import split
+from leat_tui.ui.content.rows import Row
+from leat_tui.ui.dispatch import is_possible, perform
 from leat_tui.ui.views.table import make_page, page_class
 from leat_tui.ui.views.timeline_page import TimelinePage
+from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
+
+_FOR_ANY: tuple[str, ...] = (
+    "reply", "saved_reply", "reader", "source", "thread", "copy", "copy_part", "copy_command", "bookmark", "hide_like",
+    "forward_message", "attachment", "mark_unread", "hold", "release", "inspect",
+)  # fmt: skip
+_FOR_INBOX = ("done", "snooze")
+_FOR_UNSENT: tuple[str, ...] = ("reply", "edit", "discard", "copy")
 
 
 def thread(window: Window) -> None:
@@ -56,7 +67,7 @@ def inspect(window: Window) -> None:
         "to": destination(record),
         "time": clock.full(entry.time, utc),
         "id": record.id,
-        "lane": f"{record.lane}, line {entry.line}" if record.lane else "not on the bus yet",
+        "file": f"{record.lane}, line {entry.line}" if record.lane else "not on the bus yet",
         "bus": item.session.title,
         "sig": "present, and not checked by anything" if record.fields.get("sig") else "",
     }
@@ -75,6 +86,38 @@ def inspect(window: Window) -> None:
 def copy(window: Window) -> None:
     timeline = window.panes.current.timeline
     window.copy((timeline and timeline.marked_text()) or safe(timeline_page(window).selected().entry.record.text))
+
+
+def copy_selected(window: Window) -> None:
+    """Someone who presses Ctrl+C with nothing selected wants to leave."""
+    timeline = window.panes.current.timeline
+    if timeline and (timeline.marked or timeline.selected):
+        copy(window)
+        window.tell(f"Copied. {window.keys.label('quit')} quits.")
+    else:
+        perform(window, "how_to_quit")
+
+
+def menu(window: Window) -> None:
+    page = timeline_page(window)
+    item = page.selected()
+    page.body.selected, page.body.following = item.key, False
+    names = _FOR_UNSENT if item.outgoing else _FOR_INBOX * page.is_queue + _FOR_ANY
+    names += ("record_command",) * bool(item.session.config.record_command and not item.outgoing)
+    actions = [action for name in names if is_possible(window, action := window.keys.actions[name])]
+    rows = [
+        Row([(one.title, "text")], one.id, [(f"{key_label(key)} ", "accent") for key in one.keys[:1]])
+        for one in actions
+    ]
+
+    def chosen(name: str) -> None:
+        if window.page is not page or not (now := page.body.current) or now.key != item.key:
+            window.tell("That message has left this pane.")
+        else:
+            perform(window, name)
+
+    question = Question(f"{item.entry.record.sender}: {gist(item.entry.record.text, 60)}", lambda _: rows, chosen, None)
+    window.dialog.ask(question)
 
 
 def attachment(window: Window) -> None:

@@ -15,7 +15,7 @@ from leat_tui.ui.window import Window
 
 _FIRST_TO_LEARN = (
     "switcher", "next_unread", "compose", "send", "newline", "leave", "reply", "search", "inbox", "digest",
-    "board", "thread", "split_beside", "back", "palette", "quit",
+    "board", "hold", "reader", "message_menu", "thread", "split_beside", "back", "palette", "quit",
 )  # fmt: skip
 
 

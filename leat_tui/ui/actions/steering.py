@@ -2,6 +2,7 @@
 
 from leat_tui.desk.listing import is_person
 from leat_tui.errors import LeatError
+from leat_tui.ui.content.status import running_loops
 from leat_tui.ui.views.page import Agents
 from leat_tui.ui.window import Window
 
@@ -31,3 +32,23 @@ def hold(window: Window) -> None:
 
 def release(window: Window) -> None:
     _steer(window, window.page.agents_meant(), held=False)
+
+
+def _looping(window: Window) -> Agents:
+    """The loop that is selected or open, or else the one that the status line names."""
+    loops = [Agents(bus.key, tuple(loop.newest_names)) for bus, loop in running_loops(window.hub.buses.values())]
+    if not loops:
+        raise LeatError("no loop is running")
+    meant = window.page.correspondents() or window.page.agents_meant()
+    same = (one for one in loops if meant and one.bus == meant.bus and set(one.names) == set(meant.names))
+    return next(same, loops[0])
+
+
+def hold_loop(window: Window) -> None:
+    _steer(window, _looping(window), held=True)
+
+
+def write_to_loop(window: Window) -> None:
+    agents = _looping(window)
+    window.drafting.save()
+    window.write(window.hub.buses[agents.bus].drafts.to(*agents.names))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from leat_tui.buses.features import Feature
 from leat_tui.desk.board import recently_active
 from leat_tui.desk.replies import forwarded_text
-from leat_tui.desk.views import View
+from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.model.names import is_name
@@ -44,8 +44,15 @@ def compose(window: Window, then: Callable[[], object] = lambda: None) -> None:
         window.write(typed)
         then()
 
-    typed = window.drafting.typed
-    begin(typed) if typed else pick_recipient(window, "Write to", begin)
+    if typed := window.drafting.typed:
+        begin(typed)
+    elif agents := window.page.correspondents():
+        rows = [Row([(f"Both: {safe_line(' and '.join(agents.names))}", "text")], agents.names)]
+        rows += [Row([(f"@{safe_line(name)}", "text")], (name,)) for name in agents.names]
+        drafts = window.hub.buses[agents.bus].drafts
+        window.dialog.ask(Question("Write to", lambda _: rows, lambda names: begin(drafts.to(*names)), typed=None))
+    else:
+        pick_recipient(window, "Write to", begin)
 
 
 def reply(window: Window) -> None:
@@ -65,10 +72,14 @@ def send(window: Window) -> None:
         return
     parent, aim = typed.parent, page.aim()
     window.undoing.send_waiting()  # They were given first.
-    window.drafting.send(typed)
+    went_to = window.drafting.send(typed)
     if page.is_queue:
         window.undoing.note_sent(window.hub.buses[typed.bus], typed)
         _next_item(window)
+    elif aim and (aim.bus, aim.conversation) == (typed.bus, typed.conversation) and went_to != typed.conversation:
+        # A nick was written to, and the message went to the agent's live id.
+        window.go(Link(View("conversation", typed.bus, went_to)))
+        window.write(window.hub.buses[typed.bus].drafts.in_conversation(went_to) or typed)
     elif page.keeps_replying:
         typed.parent = parent
     elif len(typed.to) > 1 or (

@@ -1,10 +1,13 @@
 """What the address line says of the message that is being written."""
 
+from collections.abc import Iterable
+
 from leat_tui.desk.replies import reports_to_lead
 from leat_tui.render.lines import Line
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.service.drafts import Typed
+from leat_tui.service.recipients import Advice
 from leat_tui.ui.hub import OpenBus
 
 TYPING_HINTS = {"send": "sends", "leave": "leaves", "newline": "new line"}
@@ -41,3 +44,7 @@ def replying(typed: Typed) -> Line:
     record = typed.parent.record
     author = (safe_line(record.sender, 40), author_style(record.sender))
     return [("  ↳ replying to ", "muted"), author, (f" {gist(record.text)}", "muted")]
+
+
+def advising(advice: Iterable[Advice]) -> list[Line]:
+    return [[(f"  {gist(one.note, 300)}", "warning" if one.unread else "muted")] for one in advice]

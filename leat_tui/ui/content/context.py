@@ -2,6 +2,7 @@
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.feeds import FeedItem
+from leat_tui.desk.receipts import receipt_state
 from leat_tui.desk.threads import acknowledgers, copies, linked
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import destination
@@ -9,8 +10,10 @@ from leat_tui.render.lines import Line
 from leat_tui.render.message import MessageContext
 from leat_tui.render.safe import gist, safe, safe_line
 from leat_tui.store.busstore import BusStore
+from leat_tui.store.index import Entry
 from leat_tui.ui.content.feed_cache import HUGE
 
+_RECEIPTS = {"received": ("✓", "success"), "waiting": ("○", "muted"), "expired": ("✗", "warning")}
 # The quotations of parents that are slow to parse, by bus, edition of its index, and id.
 _huge_parents: dict[object, tuple[str, str]] = {}
 
@@ -19,24 +22,34 @@ def context_of(item: FeedItem, *, name_bus: bool, merge_copies: bool, remedies: 
     """`remedies` names the keys for an unsent message."""
     store, entry = item.session, item.entry
     record = entry.record if item.outgoing else linked(store, entry).record
-    to, remarks = destination(record), []
     if item.outgoing:
-        remarks = _unsent(item.outgoing, remedies)
-    elif store.dialect.can(Feature.RECEIPTS):
+        to, remarks = destination(record), _unsent(item.outgoing, remedies)
+    else:
         sent = copies(store, entry) if merge_copies else [entry]
-        to = ", ".join(one.record.to for one in sent)
-        for one in sent:
-            who = f"{safe_line(one.record.to, 40)} " if len(sent) > 1 else ""
-            # The same width either way, so that a receipt never moves the text below it.
-            got = store.index.received(one.record)
-            remarks.append((f"✓ {who}received ", "success") if got else (f"○ {who}waiting  ", "muted"))
-    elif names := acknowledgers(store, entry):
-        remarks = [("✓ received" + f" by {safe_line(', '.join(names), 200)}" * bool(record.chan), "success")]
-    elif record.sender in store.names:
-        remarks = [("✓ sent", "success")]
+        to = ", ".join(destination(one.record) for one in sent)
+        remarks = _receipts(store, sent) if store.dialect.can(Feature.RECEIPTS) else _acks(store, sent)
     quoted = _quotation(store, record.reply_to) if record.reply_to else None
     bus = store.title if name_bus else ""
     return MessageContext(entry.time, entry.at, to, store.names, bus, quoted, remarks=tuple(remarks))
+
+
+def _receipts(store: BusStore, sent: list[Entry]) -> Line:
+    line = []
+    for one in sent:
+        who = f"{safe_line(destination(one.record), 40)} " if len(sent) > 1 else ""
+        sign, style = _RECEIPTS[state := receipt_state(store, one)]
+        # The same width in each state, so that a receipt never moves the text below it.
+        line.append((f"{sign} {who}{state:9}", style))
+    return line
+
+
+def _acks(store: BusStore, sent: list[Entry]) -> Line:
+    """Most agents write no acks, so the lack of one says nothing."""
+    record = sent[0].record
+    if names := [name for one in sent for name in acknowledgers(store, one)]:
+        is_plain = len(sent) == 1 and not record.chan
+        return [("✓ received" if is_plain else f"✓ received by {safe_line(', '.join(names), 200)}", "success")]
+    return [("✓ sent", "success")] if record.sender in store.names else []
 
 
 def _quotation(store: BusStore, record_id: str) -> tuple[str, str] | None:

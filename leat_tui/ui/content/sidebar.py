@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leat_tui.desk.listing import AGENTS, BETWEEN, CHANNELS, LANES, MY_DMS, Tally, conversation_tally
 from leat_tui.desk.survey import Survey
-from leat_tui.desk.views import ALL, INBOX, OUTBOX, View
+from leat_tui.desk.views import ALL, BOOKMARKS, INBOX, OUTBOX, View
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
 from leat_tui.render.lines import Line
@@ -86,7 +86,8 @@ class Listing:
             (id(bus.survey), set(bus.drafts.saved), bus.unsent, bus.store.title, bus.service.syncing.status.failure)
             for bus in buses
         ]
-        if (wanted := (views, current, set(self._opened), flags, searches, facts, height)) != self._built_for:
+        wanted = (views, current, set(self._opened), flags, searches, facts, height, self._has_bookmarks)
+        if wanted != self._built_for:
             # The surveys are held so that their ids stay theirs.
             self._built_for, self._current, self._surveys = wanted, current, [bus.survey for bus in buses]
             self.rows.replace(self._build(views, searches, height))
@@ -108,15 +109,19 @@ class Listing:
             rows += self._bus_rows(bus, share - 2 * (len(buses) > 1), gap if len(buses) == 1 else [])
         return rows
 
+    @property
+    def _has_bookmarks(self) -> bool:
+        return self._preferences.has_bookmarks(self._buses)
+
     def _view_rows(self, views: Mapping[View, str]) -> list[Row]:
         buses = self._buses.values()
-        waiting = sum(len(bus.survey.inbox) for bus in buses)
+        waiting, needs = sum(len(bus.survey.inbox) for bus in buses), sum(bus.survey.needs for bus in buses)
         stuck = sum(one.status != "sent" for bus in buses for one in bus.unsent)
-        badges = {INBOX: badge(waiting, waiting), OUTBOX: badge(stuck, 0)}
+        badges = {INBOX: badge(needs or waiting, needs), OUTBOX: badge(stuck, 0)}
         return [
-            self._row(view, label, badges.get(view, []), loud=view == INBOX and waiting > 0)
+            self._row(view, label, badges.get(view, []), loud=view == INBOX and needs > 0)
             for view, label in views.items()
-            if stuck or view != OUTBOX
+            if (stuck or view != OUTBOX) and (view != BOOKMARKS or self._has_bookmarks)
         ]
 
     def _bus_rows(self, bus: OpenBus, height: int, gap: list[Row]) -> list[Row]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from leat_tui.desk.rings import Loop
 from leat_tui.model import clock
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import gist, safe_line
@@ -25,6 +26,20 @@ def banners(buses: Collection[OpenBus], keys: Keys) -> Iterator[Line]:
             held = f". Nothing is marked read until you allow it ({keys.label('keep_name')})"
             warnings.append(clash.warning + held * clash.live)
         yield from ([(f" ! {prefix}{gist(warning, 400)}", "warning")] for warning in warnings)
+
+
+def running_loops(buses: Collection[OpenBus]) -> list[tuple[OpenBus, Loop]]:
+    """The longest-running first, so that the one on show stays the same."""
+    return sorted(((bus, loop) for bus in buses for loop in bus.survey.loops), key=lambda pair: pair[1].began)
+
+
+def loops(buses: Collection[OpenBus], keys: Keys) -> tuple[str, str]:
+    """What is going round, and the keys that deal with it."""
+    if not (running := running_loops(buses)):
+        return "", ""
+    words = f"Loop: {gist(', '.join(running[0][1].agents), 200)}, {running[0][1].rounds} rounds"
+    more = f" (and {len(running) - 1} more on the board)" * bool(running[1:])
+    return words + more, keys.hints(write_to_loop="writes", hold_loop="holds")
 
 
 def offer(absence: float, keys: Keys) -> str:

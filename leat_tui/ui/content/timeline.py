@@ -38,6 +38,10 @@ class Timeline:
         self.selected: Key | None = None
         self.first_unread: Key | None = None
         self.unfolded: set[int] = set()
+        # The fingerprints of the messages that are shown as written.
+        self.as_source: set[int] = set()
+        # The words of a rule above a message. Set it before `use`.
+        self.dividers: dict[Key, str] = {}
         self.marked: tuple[Spot, Spot] | None = None
         self.shown: list[Shown] = []
         # The newest message that has been on screen, or that there was when following stopped.
@@ -65,8 +69,8 @@ class Timeline:
 
     @property
     def _layout(self) -> object:
-        place = (self.following, self.anchor, self.offset)
-        return self._version, place, self.first_unread, frozenset(self.unfolded), self.look, self.height
+        place, opened = (self.following, self.anchor, self.offset), (set(self.unfolded), set(self.as_source))
+        return self._version, place, self.first_unread, opened, self.look, self.height
 
     @property
     def appearance(self) -> object:
@@ -92,6 +96,8 @@ class Timeline:
         context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
         if entry.fingerprint in self.unfolded:
             context = context._replace(unfolded=True)
+        if entry.fingerprint in self.as_source:
+            context = context._replace(source=True)
         name = (item.session.key, item.session.index.file, item.key, entry.fingerprint, hash(entry.record))
         key = (name, context, self.look, tuple(labels(entry.record, entry.time)))
         _blocks[key] = block = _blocks.pop(key, None) or lay_out(entry.record, context, self.look)
@@ -104,6 +110,8 @@ class Timeline:
         rows = block.rows
         if item.key == self.first_unread:
             rows = [MessageRow(rule("new messages", look.width, "warning"), [], 0, role="rule"), *rows]
+        if words := self.dividers.get(item.key):
+            rows = [MessageRow(rule(words, look.width, "muted"), [], 0, role="rule"), *rows]
         day = clock.shown(entry.at, look.utc)
         if self.dated and not (previous and clock.shown(previous.entry.at, look.utc).date() == day.date()):
             rows = [MessageRow(rule(f"{day:%A %d %B %Y · %Z}", look.width, "muted"), [], 0, role="rule"), *rows]

@@ -1,26 +1,24 @@
 """Every agent, with its activity and what it owes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from leat_tui.desk import board
 from leat_tui.desk.listing import is_person
+from leat_tui.desk.rings import Loop
 from leat_tui.desk.statuses import AgentStatus
+from leat_tui.desk.tasks import assignments
 from leat_tui.desk.views import Link, View, evidence
 from leat_tui.model import clock
 from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.render.lines import fit
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe_line
-from leat_tui.settings.joined import IDLE, WORKING
+from leat_tui.settings.joined import GONE, IDLE, WORKING
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows, heading
-from leat_tui.ui.views.page import JOIN_COMMAND, Agents, Aim
+from leat_tui.ui.views.page import JOIN_COMMAND, Involving, Text
 from leat_tui.ui.views.report_page import MOST_ROWS, ReportPage, name_cell
-
-
-class _AgentLink(Link):
-    """The value of an agent's own row, as opposed to the rows of facts below it."""
 
 
 class _Columns(NamedTuple):
@@ -33,17 +31,6 @@ class _Columns(NamedTuple):
 class BoardPage(ReportPage):
     heading = "Team board"
     empty_text = f"No agent is here yet. Each comes with {JOIN_COMMAND}."
-
-    def aim(self) -> Aim | None:
-        link = self.body.value
-        return Aim(link.view.bus, agent=link.view.subject) if isinstance(link, _AgentLink) else None
-
-    def agents_meant(self) -> Agents | None:
-        link = self.body.value
-        return Agents(link.view.bus, (link.view.subject,)) if isinstance(link, _AgentLink) else None
-
-    def hints(self) -> Mapping[str, str]:
-        return {"compose": "write", "hold": "hold", "release": "release"}
 
     @property
     def shows_statuses(self) -> bool:
@@ -58,6 +45,10 @@ class BoardPage(ReportPage):
         agents = [agent for agent in agents if not is_person(agent.name, store)][:MOST_ROWS]
         if not agents:
             return
+        loops = {loop.key: loop for agent in agents for loop in agent.loops}
+        yield from (_loop_row(store, loop) for loop in loops.values())
+        # Those that want the user's eye come first, and no row moves because its agent has spoken.
+        agents.sort(key=lambda one: (not _is_stopped(statuses.get(one.name)), _is_long_gone(one), one.name.casefold()))
         names = min(24, max(5, *(len(agent.name) for agent in agents))) + 2
         roles = 11 if self.body.width >= 90 and any(map(_role, agents)) else 0
         # One scale for all, with headroom so that neighbouring rows don't run together.
@@ -65,8 +56,39 @@ class BoardPage(ReportPage):
         columns = _Columns(names, roles, most if self.body.width >= 72 else 0)
         titles = f"{'AGENT':<{names}}{'ROLE':<{roles}}"[: names + roles] + "LAST ACTIVE  "
         yield heading(titles + "LAST 24 H     " * bool(columns.most) + "STATE")
+        tasks = _task_rows(store, {agent.name for agent in agents})
         for agent in agents:
             yield from guarded_rows(_agent_rows(store, agent, statuses.get(agent.name, AgentStatus()), columns))
+            yield from tasks.get(agent.name, ())
+        if "" in tasks:
+            yield from (Row([]), heading("TASKS THAT NO AGENT HERE HOLDS"), *tasks[""])
+
+
+def _loop_row(store: BusStore, loop: Loop) -> Row:
+    link = Link(evidence(store.key, f"The loop of {', '.join(loop.agents)}", loop.numbers[-5000:]))
+    return Row([(f"↻ {gist(loop.text, 300)}", "error+bold")], Involving(link, tuple(loop.newest_names)))
+
+
+def _task_rows(store: BusStore, listed: Collection[str]) -> dict[str, list[Row]]:
+    """By the name of the listed agent that holds them. The other tasks are under the empty name."""
+    held, unclaimed = assignments(store.index.facts.tasks)
+    rows: dict[str, list[Row]] = {}
+    for holder, tasks in {"": unclaimed, **held}.items():
+        name = holder if holder in listed else ""
+        for task in tasks[:MOST_ROWS]:
+            about = f"{task.state} by {holder}" if holder and not name else task.state
+            line = [("  └ task: " * bool(name), "muted"), (gist(task.title), "text"), (f"  {gist(about)}", "muted")]
+            text = Text(task.title, f"{task.id}, from {task.created_by}: {about}\n\n{task.detail}")
+            rows.setdefault(name, []).append(Row(line, text))
+    return rows
+
+
+def _is_stopped(status: AgentStatus | None) -> bool:
+    return bool(status and (status.hold_asked or status.state not in ("", WORKING, IDLE, GONE)))
+
+
+def _is_long_gone(agent: board.Agent) -> bool:
+    return 0 < agent.active < clock.now() - clock.DAY and not agent.listening
 
 
 def _role(agent: board.Agent) -> str:
@@ -77,14 +99,20 @@ def _role(agent: board.Agent) -> str:
 def _agent_rows(store: BusStore, agent: board.Agent, status: AgentStatus, columns: _Columns) -> Iterator[Row]:
     said = agent.state.record if agent.state and agent.state.record.type not in (STATUS_TYPE, "ack") else None
     state = gist(said.text).removeprefix(f"role: {agent.role} · ") if said else ""
-    state = " · ".join(filter(None, ["listening" * agent.listening, state]))
+    standing = "said it had finished" if agent.finished else "gone quiet" * (agent.silent and not status.state)
+    state = " · ".join(filter(None, ["listening" * agent.listening, standing, state]))
     line = [*name_cell(agent.name, columns.names), *fit([(safe_line(_role(agent), 40), "muted")], columns.roles)]
     line += [(f"{clock.ago(agent.active) if agent.active else '':<13}", "text")]
     line += [(sparkline(agent.activity, columns.most) + "  ", "accent")] if columns.most else []
     if status.words:
-        is_stopped = status.hold_asked or status.state not in (WORKING, IDLE)
-        line += [(safe_line(status.words), "warning+bold" if is_stopped else "text"), (" · " * bool(state), "muted")]
-    yield Row([*line, (state, "muted")], _AgentLink(View("lane", store.key, agent.name)))
+        line += [
+            (safe_line(status.words), "warning+bold" if _is_stopped(status) else "text"),
+            (" · " * bool(state), "muted"),
+        ]
+    yield Row([*line, (state, "muted")], Involving(Link(View("lane", store.key, agent.name)), (agent.name,)))
+    for wait in agent.mutual_waits:
+        link = Link(evidence(store.key, f"The wait of {agent.name}", wait.numbers))
+        yield Row([(f"  └ {gist(wait.text, 300)}", "warning")], Involving(link, tuple(wait.agents)))
     if agent.owes:
         oldest, count = agent.owes[0], len(agent.owes)
         fact = f"no reply to {safe_line(oldest.sender)} for {clock.span(clock.now() - oldest.since)}"

@@ -16,7 +16,7 @@ class ConversationPage(TrafficPage):
     needs_bus = can_pin = marks_read = True
     shows_recipients = False
 
-    # It was opened before the first sync, whose backlog would otherwise rush past and count as read.
+    # It was opened before the first sync or its filter had finished. The backlog must not rush past as read.
     _awaits_sync = False
 
     @classmethod
@@ -48,6 +48,9 @@ class ConversationPage(TrafficPage):
     def agents_meant(self) -> Agents | None:
         return Agents(self.view.bus, self._others) if len(self._others) == 1 else super().agents_meant()
 
+    def correspondents(self) -> Agents | None:
+        return Agents(self.view.bus, self._others) if len(self._others) > 1 else None
+
     def hints(self) -> Mapping[str, str]:
         is_joined = len(self._others) == 1 and self._others[0] in self.buses[0].statuses
         return {**super().hints(), **({"hold": "hold", "release": "release"} if is_joined else {})}
@@ -62,13 +65,13 @@ class ConversationPage(TrafficPage):
         return Aim(self.view.bus, conversation=self.view.subject)
 
     def enter(self) -> Opening:
-        return "inspect"
+        return "reader"
 
     def search_scope(self) -> View:
         return View("search", self.view.bus, "", self.view.subject)
 
     def open_at_start(self) -> None:
-        self._awaits_sync = not self._is_synced()
+        self._awaits_sync = self.job.busy or not self._is_synced()
         self._go_to_unread()
 
     def after_load(self) -> None:

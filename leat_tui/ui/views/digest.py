@@ -8,10 +8,11 @@ from leat_tui.model import clock
 from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
-from leat_tui.ui.views.page import PageInputs
+from leat_tui.ui.views.page import Involving, PageInputs
 from leat_tui.ui.views.report_page import TIME_EXAMPLES, ReportPage
 
 _SECTION_STYLES = {"inbox": "warning", "unanswered": "warning", "loop": "error", "urgent": "error"}
+_SECTION_STYLES |= {"mutual_wait": "warning", "no_reader": "warning"}
 
 
 class DigestPage(ReportPage):
@@ -28,11 +29,12 @@ class DigestPage(ReportPage):
         return self.describe_moment("since", "of the last day")
 
     def rows_of(self, store: BusStore) -> Iterator[Row]:
-        facts, buses = digest.digest(store, self.moment or clock.now() - clock.DAY), max(1, len(self.buses))
+        inbox, buses = self.inputs.buses[store.key].service.inbox.rules, max(1, len(self.buses))
+        facts = digest.digest(store, self.moment or clock.now() - clock.DAY, inbox)
         for section, shown, rest in digest.sections(facts, self.body.height // buses - (buses > 1)):
             title, everything = digest.HEADINGS[section], [*shown, *rest]
             numbers = sorted({n for fact in everything for n in fact.evidence})[-5000:]
-            whole = Link(INBOX if section == "inbox" else evidence(store.key, title, numbers))
+            whole = Link(INBOX if section in ("inbox", "rest") else evidence(store.key, title, numbers))
             count = f" {len(everything)}" + (f", {len(shown)} shown" if rest else "")
             yield Row([(title.upper(), _SECTION_STYLES.get(section, "accent") + "+bold"), (count, "muted")], whole)
             for fact in shown:
@@ -42,4 +44,6 @@ class DigestPage(ReportPage):
 def _fact_rows(store: BusStore, title: str, fact: digest.Fact) -> Iterator[Row]:
     lead, colon, said = safe_line(fact.text, 2000).partition(": ")
     link = Link(evidence(store.key, f"{title}: {lead}", fact.evidence))
-    yield Row([(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")], link)
+    names = fact.details.get("names") or fact.details.get("agents") if fact.kind in ("loop", "mutual_wait") else None
+    value = Involving(link, tuple(names)) if names else link
+    yield Row([(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")], value)

@@ -1,36 +1,70 @@
-"""The messages that await the user, most pressing first."""
+"""The messages that await the user. What needs them comes first, and the rest folds by sender."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from leat_tui.desk.feeds import END, START, Feed, FeedItem, Key, Ranked
-from leat_tui.desk.threads import said_just_before
+from leat_tui.desk.inbox import InboxItem, fold_by_sender
+from leat_tui.desk.threads import earlier_in_thread
+from leat_tui.desk.views import View
 from leat_tui.model import clock
+from leat_tui.model.names import nick
+from leat_tui.render.lines import Line
 from leat_tui.render.message import MessageContext
-from leat_tui.render.safe import gist
+from leat_tui.render.safe import gist, safe_line
 from leat_tui.service.answers import Answer, numbered_answers
-from leat_tui.store.busstore import BusStore
-from leat_tui.ui.views.page import Aim
+from leat_tui.ui.hub import OpenBus
+from leat_tui.ui.views.page import Aim, PageInputs
 from leat_tui.ui.views.timeline_page import TimelinePage
+
+# Past this many characters or lines, the sentence that asks is repeated above a message.
+_LONG, _LONG_LINES = 400, 8
+
+
+class _Row(NamedTuple):
+    bus: OpenBus
+    item: InboxItem
+    # The sender's earlier items that this row stands for too.
+    folded: Sequence[InboxItem] = ()
 
 
 class InboxPage(TimelinePage):
     heading = "Inbox"
     empty_text = "✓ Nothing awaits you."
-    is_queue = catches_up = shows_count = True
+    is_queue = catches_up = True
     dated = False
 
-    # The items that an undo is bringing back. The first to arrive is selected.
-    _returning: Collection[int] = ()
-    _answers: tuple[object, list[Answer]] = (None, [])
+    def __init__(self, view: View, inputs: PageInputs) -> None:
+        super().__init__(view, inputs)
+        self._rows: dict[Key, _Row] = {}
+        # The bus and the nick of each sender whose items are listed one by one.
+        self._listed: set[tuple[str, str]] = set()
+        self._needs = self._rest = 0
+        # The items that an undo is bringing back. The first to arrive is selected.
+        self._returning: Collection[int] = ()
+        self._answers: tuple[object, list[Answer]] = (None, [])
 
     def feed(self) -> Feed:
-        buses = self.buses
-        ranking: list[tuple[Key, BusStore, int]] = [
-            ((*item.rank, place, item.n), bus.store, item.n)
-            for place, bus in enumerate(buses)
-            for item in bus.survey.inbox
-        ]
-        return Ranked(sorted(ranking, key=lambda row: row[0]) if len(buses) > 1 else ranking)
+        rows: dict[Key, _Row] = {}
+        for place, bus in enumerate(self.buses):
+            listed = [_Row(bus, item) for item in bus.survey.inbox if item.needs]
+            for sender, items in fold_by_sender(bus.survey.inbox):
+                is_listed = (bus.key, nick(sender)) in self._listed
+                listed += [_Row(bus, item) for item in items] if is_listed else [_Row(bus, items[-1], items[:-1])]
+            rows |= {(*row.item.rank, place, row.item.n): row for row in listed}
+        self._rows, keys = rows, sorted(rows)
+        self._needs = sum(bus.survey.needs for bus in self.buses)
+        self._rest = sum(len(bus.survey.inbox) for bus in self.buses) - self._needs
+        self.body.dividers = {}
+        if rest := next((key for key in keys if not (rows[key].item.needs or rows[key].item.expired)), None):
+            self.body.dividers[rest] = f"these need nothing · {self.inputs.keys.label('clear_rest')} clears them"
+        if expired := next((key for key in keys if rows[key].item.expired), None):
+            self.body.dividers[expired] = "expired"
+        return Ranked([(key, rows[key].bus.store, rows[key].item.n) for key in keys])
+
+    def detail(self) -> str:
+        counts = {"you": self._needs, "nothing": self._rest}
+        return " · ".join(f"{count:,} need{'s' * (count == 1)} {what}" for what, count in counts.items() if count)
 
     def counts_changed(self) -> None:
         self.load()
@@ -38,10 +72,9 @@ class InboxPage(TimelinePage):
     def after_load(self) -> None:
         """The selection passes to the next item when its own has gone."""
         body = self.body
-        for bus in self.buses if self._returning else ():
-            back = [one.n for one in bus.survey.inbox if one.fingerprint in self._returning]
-            if key := next((body.feed.key_of(bus.store, entry) for entry in bus.store.index.each(back[:1])), None):
-                body.selected, self._returning = key, ()
+        returned = (key for key, row in self._rows.items() if row.item.fingerprint in self._returning)
+        if self._returning and (key := min(returned, default=None)):
+            body.selected, self._returning = key, ()
         item = next(body.items.forward(body.selected or START), None) or next(body.items.backward(END), None)
         body.selected = item.key if item else None
         body.fill()
@@ -55,6 +88,17 @@ class InboxPage(TimelinePage):
     def why_empty(self) -> str:
         return super().why_empty() if all(bus.survey.complete for bus in self.buses) else "…"
 
+    def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
+        return row.folded if (row := self._rows.get(item.key)) else ()
+
+    def toggle_fold(self) -> bool:
+        item = self.selected()
+        if not self.folded_with(item):
+            return super().toggle_fold()
+        self._listed.add((item.session.key, nick(item.entry.record.sender)))
+        self.load()
+        return True
+
     def answers(self) -> list[Answer]:
         if not (item := self.body.current):
             return []
@@ -64,15 +108,32 @@ class InboxPage(TimelinePage):
         return self._answers[1]
 
     def hints(self) -> Mapping[str, str]:
-        return {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"}
+        return {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"} if self._rows else super().hints()
 
     def aim(self) -> Aim | None:
         return self.aim_at_selected()
 
     def context(self, item: FeedItem) -> MessageContext:
-        entry = item.entry
-        waiting = f"waiting {clock.span(clock.now() - entry.since)}"
-        context = super().context(item)._replace(remarks=((waiting, "warning"),))
-        if not context.parent and (before := said_just_before(item.session, entry)):
-            return context._replace(parent=(before.record.sender, gist(before.record.text)), merely_before=True)
+        context, text = super().context(item), item.entry.record.text
+        if not (row := self._rows.get(item.key)):
+            return context
+        context = context._replace(remarks=(*self._remarks(row, item), *self.bookmark_remark(item)))
+        if row.item.needs and (len(text) > _LONG or text.count("\n") > _LONG_LINES):
+            context = context._replace(asks=row.item.sentence)
+        for before in () if context.parent else earlier_in_thread(item.session, item.entry):
+            context = context._replace(parent=(before.record.sender, gist(before.record.text)), merely_before=True)
         return context
+
+    def _remarks(self, row: _Row, shown: FeedItem) -> Line:
+        item, age = row.item, clock.span(clock.now() - row.item.since)
+        facts = [item.why, f"waiting {age}"] if item.needs else [f"{age} ago"]
+        facts += [f"sent {len(item.repeats) + 1} times"] * bool(item.repeats)
+        remarks = [(safe_line(" · ".join(facts)), "warning" if item.needs and not item.expired else "muted")]
+        if row.folded:
+            remarks.append(
+                (f" · and {len(row.folded):,} earlier: {self.inputs.keys.label('fold')} lists them", "accent")
+            )
+        if answer := row.bus.service.inbox.colleagues_answer(item, shown.entry):
+            said = f"{safe_line(answer.record.sender, 40)} answered: {gist(answer.record.text, 160)}"
+            remarks += [(" · ", "muted"), (said, "success")]
+        return remarks

@@ -32,7 +32,7 @@ class LanePage(TrafficPage):
         return draft.sender == self.view.subject
 
     def aim(self) -> Aim:
-        return Aim(self.view.bus, agent=self.view.subject)
+        return Aim(self.view.bus, agents=(self.view.subject,))
 
     def search_scope(self) -> View:
         return View("search", self.view.bus, "", "~" + self.view.subject)

@@ -41,16 +41,23 @@ class PageInputs:
 
 
 class Aim(NamedTuple):
-    """Where the composer writes: in answer to a message, in a conversation, or to one agent."""
+    """Where the composer writes: in answer to a message, in a conversation, or to some agents."""
 
     bus: str
     parent: Entry | None = None
     conversation: str = ""
-    agent: str = ""
+    agents: tuple[str, ...] = ()
 
 
 class Agents(NamedTuple):
     bus: str
+    names: tuple[str, ...]
+
+
+class Involving(NamedTuple):
+    """The value of a row that is about some agents. Enter follows the link, and the composer and a hold take them."""
+
+    link: Link
     names: tuple[str, ...]
 
 
@@ -112,6 +119,10 @@ class Page:
         self.remark = ""
         self.opened_at, self.loaded = time.monotonic(), asyncio.Event()
         self._load_again = False
+        # The standing filter for each view of this page's pane, by the view's key. Its pages share the one dict.
+        self.filters: dict[str, str] = {}
+        # It was opened at a record, which a filter might hide.
+        self.ignores_filter = False
 
     @classmethod
     def completed(cls, view: View, inputs: PageInputs) -> View:
@@ -178,6 +189,10 @@ class Page:
         """Who a hold or a release acts on."""
         return None
 
+    def correspondents(self) -> Agents | None:
+        """Who `i` offers when the page has no aim."""
+        return None
+
     def answers(self) -> list[Answer]:
         """What the digits send."""
         return []
@@ -229,10 +244,10 @@ class Page:
         raise NotImplementedError
 
     def as_setting(self) -> dict[str, Any]:
-        return {}
+        return {"filters": dict(self.filters)} if self.filters else {}
 
     def take_setting(self, setting: dict[str, Any]) -> None:
-        return
+        self.filters = {str(view): str(text) for view, text in setting.get("filters", {}).items()}
 
     def leave(self) -> None:
         self.job.cancel()

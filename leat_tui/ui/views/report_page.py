@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.ui.content.rows import Row, Rows
-from leat_tui.ui.views.page import Opening, Page, PageInputs, Text
+from leat_tui.ui.views.page import Agents, Aim, Involving, Opening, Page, PageInputs, Text
 
 MOST_ROWS = 2000
 # A live report that takes this many seconds of CPU rests ten times as long, so that traffic can't keep it running.
@@ -64,7 +64,17 @@ class ReportPage(Page):
         return f"{before} {clock.shown(self.moment, self.inputs.utc):%a %d %b %H:%M %Z}"
 
     def enter(self) -> Opening:
-        return value if isinstance(value := self.body.value, Link | Text) else None
+        value = self.body.value
+        return value.link if isinstance(value, Involving) else value if isinstance(value, Link | Text) else None
+
+    def agents_meant(self) -> Agents | None:
+        return Agents(value.link.view.bus, value.names) if isinstance(value := self.body.value, Involving) else None
+
+    def aim(self) -> Aim | None:
+        return Aim(agents.bus, agents=agents.names) if (agents := self.agents_meant()) else None
+
+    def hints(self) -> Mapping[str, str]:
+        return {"compose": "write", "hold": "hold", "release": "release"} if self.agents_meant() else {"open": "opens"}
 
     def resize(self, width: int, height: int) -> None:
         reflow = self._built and self.reflows and width != self.body.width

@@ -24,6 +24,7 @@ VIEWS = {
     "board": ViewEntry("board.BoardPage", "Team board"),
     "all": ViewEntry("all_traffic.AllTrafficPage", "All traffic"),
     "state": ViewEntry("state.StatePage", "State", Feature.STATE),
+    "bookmarks": ViewEntry("bookmarks.BookmarksPage", "Bookmarks"),
     "outbox": ViewEntry("outbox.OutboxPage", "Outbox"),
     "conversation": ViewEntry("conversation.ConversationPage"),
     "lane": ViewEntry("lane.LanePage"),

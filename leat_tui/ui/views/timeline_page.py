@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from leat_tui.desk.feeds import END, START, Feed, FeedItem, at_time
 from leat_tui.desk.histogram import Histogram, histogram
+from leat_tui.desk.inbox import InboxItem
 from leat_tui.desk.views import ALL, View
-from leat_tui.errors import LeatError
+from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.draft import Draft
 from leat_tui.model.record import conversation_of
+from leat_tui.render.lines import Line
 from leat_tui.render.message import Look, MessageContext
+from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.ui.background import Latest
@@ -19,6 +22,9 @@ from leat_tui.ui.content.context import context_of
 from leat_tui.ui.content.timeline import Timeline
 from leat_tui.ui.content.unsent import UnsentItems, remedies
 from leat_tui.ui.views.page import Agents, Aim, InContext, Opening, Page, PageInputs, Unsent
+
+if TYPE_CHECKING:
+    from leat_tui.desk.filters import Filter, Sifted
 
 _HISTOGRAM_SECONDS = 30
 
@@ -47,6 +53,9 @@ class TimelinePage(Page):
         self._unsent = UnsentItems()
         self._files = self._index_files()
         self._wanted: dict[str, Any] | None = None
+        self._filter: Filter | None = None
+        # How many messages the filter hides. None without a filter.
+        self.hidden: int | None = None
 
     def feed(self) -> Feed | Callable[[], Feed]:
         """The records. If they are slow to find, return a function that finds them, and it runs on a worker."""
@@ -58,7 +67,16 @@ class TimelinePage(Page):
 
     def context(self, item: FeedItem) -> MessageContext:
         keys = remedies(self.inputs.keys, several=bool(self._unsent.group_at(item.key)))
-        return context_of(item, name_bus=len(self.buses) > 1, merge_copies=self.merges_copies, remedies=keys)
+        context = context_of(item, name_bus=len(self.buses) > 1, merge_copies=self.merges_copies, remedies=keys)
+        return context._replace(remarks=(*context.remarks, *self.bookmark_remark(item)))
+
+    def bookmark_remark(self, item: FeedItem) -> Line:
+        note = self.inputs.preferences.bookmark_note(item.session.key, item.entry.record.id)
+        return [] if note is None else [(f" ★ {safe_line(note) or 'bookmarked'}", "accent")]
+
+    def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
+        """The other inbox items that this row stands for."""
+        return ()
 
     def view_for_parent(self, store: BusStore, parent: Entry) -> View | None:
         """Where `p` shows the message answered. None stays on this page."""
@@ -107,14 +125,43 @@ class TimelinePage(Page):
 
     def toggle_fold(self) -> bool:
         body, item = self.body, self.selected()
-        above = next((y for y, one in enumerate(body.shown) if one.item.key == item.key), 0)
         if self._unsent.group_at(item.key):
             self._unsent.unfolded ^= {item.session.key}
             self._use(body.feed)
         else:
             body.unfolded ^= {item.entry.fingerprint}
-        body.go_to(item.key, select=True, lines_above=above)
+        self._keep_in_place(item)
         return True
+
+    def toggle_source(self) -> bool:
+        """True if the selected message is now shown as written."""
+        item = self.selected()
+        self.body.as_source ^= {item.entry.fingerprint}
+        self._keep_in_place(item)
+        return item.entry.fingerprint in self.body.as_source
+
+    def _keep_in_place(self, item: FeedItem) -> None:
+        above = next((y for y, one in enumerate(self.body.shown) if one.item.key == item.key), 0)
+        self.body.go_to(item.key, select=True, lines_above=above)
+
+    @property
+    def filter_text(self) -> str:
+        return self.filters.get(self.view.key, "")
+
+    def set_filter(self, text: str) -> None:
+        """Empty for none. Raises, changing nothing, if it can't be read."""
+        self._filter, self.ignores_filter = self._filter_for(text), False
+        self.filters.update({self.view.key: text}) if text else self.filters.pop(self.view.key, None)
+        self.histogram = self._histogram_for = None
+        self.job.cancel()
+        self.load()
+
+    def _filter_for(self, text: str) -> "Filter | None":
+        if not text:
+            return None
+        from leat_tui.desk.filters import Filter
+
+        return self._filter if self._filter and self._filter.text == text else Filter(text, self.inputs.utc)
 
     def show_entry(self, store: BusStore, entry: Entry) -> None:
         if key := self.body.feed.key_of(store, entry):
@@ -128,13 +175,13 @@ class TimelinePage(Page):
         inputs, body, label = self.inputs, self.body, self.inputs.keys.label
         roomy = inputs.roomy or self.is_queue
         body.look = Look(
-            width - 1, roomy, inputs.utc, self.shows_recipients, self.terms, label("fold"), label("inspect")
+            width - 1, roomy, inputs.utc, self.shows_recipients, self.terms, label("fold"), label("reader")
         )
         body.height = height
 
     @property
     def appearance(self) -> object:
-        return super().appearance, self.histogram
+        return super().appearance, self.histogram, self.hidden
 
     @property
     def is_current(self) -> bool:
@@ -150,9 +197,10 @@ class TimelinePage(Page):
         return {"bus": item.session.key, "id": item.entry.record.id, "at": item.entry.at, "line": body.offset}
 
     def as_setting(self) -> dict[str, Any]:
-        return {"place": self.place()}
+        return {**super().as_setting(), "place": self.place()}
 
     def take_setting(self, setting: dict[str, Any]) -> None:
+        super().take_setting(setting)
         self._restore(setting.get("place", {}))
 
     def select_record(self, record_id: str) -> None:
@@ -202,8 +250,29 @@ class TimelinePage(Page):
             self.body.clear()
         if self._is_loading():
             return
+        try:
+            self._filter = standing = self._filter_for("" if self.ignores_filter else self.filter_text)
+        except UsageError:  # It was saved in a layout, and edited there.
+            self._filter = standing = None
         feed = self.feed()
-        self._use(feed) if isinstance(feed, Feed) else self.job.start(self.stores, feed, self._found)
+        if not standing:
+            self.hidden = None
+            self._use(feed) if isinstance(feed, Feed) else self.job.start(self.stores, feed, self._found)
+        elif isinstance(feed, Feed) and standing.is_quick(feed):
+            self._sifted(standing.apply(feed))
+        else:
+            self.job.start(
+                self.stores, lambda: standing.apply(feed if isinstance(feed, Feed) else feed()), self._sifted
+            )
+
+    def _sifted(self, sifted: "Sifted") -> None:
+        self.hidden = sifted.hidden
+        self._found(sifted.feed)
+
+    def placeholder(self) -> str:
+        if self.hidden and not self.remark:
+            return f"The filter hides everything here. {self.inputs.keys.label('filter')} edits it."
+        return super().placeholder()
 
     def _found(self, feed: Feed) -> None:
         self._use(feed)

@@ -16,8 +16,8 @@ from leat_tui.ui.widgets.messages import ActionRequested
 
 class AddressText(NamedTuple):
     route: Line
-    # A second line, about the message being answered.
-    replying: Line
+    # Further lines, about the message being answered and about the recipients.
+    notes: list[Line]
     # The words for each action that is hinted at.
     hints: Mapping[str, str]
     active: bool = False
@@ -55,7 +55,7 @@ class AddressLine(Drawn):
             edge = "accent" if shown.active else "muted"
             left = [("─ ", edge), *shown.route, (" ", "text")]
             lines = [[*left, *self._hints(shown.hints, width_of(left), width, edge)]]
-            lines += [shown.replying] if shown.replying else []
+            lines += filter(None, shown.notes)
             lines += self._answer_lines(shown.answers, len(lines), width)
         if len(lines) != len(self.lines):
             self.styles.height = len(lines)

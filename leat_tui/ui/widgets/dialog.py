@@ -12,6 +12,7 @@ from leat_tui.render.lines import Line, fit, wrap
 from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.pager import Pager
 from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.content.rows import Row, Rows
 from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
@@ -36,7 +37,9 @@ class Question:
     # Other keys, each given the value under the cursor.
     keys: dict[str, Callable[[Any], object]] = field(default_factory=dict)
     # Text to read, in place of rows.
-    reader: Reader | None = None
+    reader: Reader | Pager | None = None
+    # With a pager, the dialog fills the terminal. This is told the width of its text whenever that changes.
+    resized: Callable[[int], object] = lambda _: None
 
 
 class Dialog(Drawn):
@@ -50,17 +53,23 @@ class Dialog(Drawn):
         self._terminal = Size(80, 24)
 
     def show(self, terminal: Size) -> None:
-        self._terminal = terminal
+        before, self._terminal = self._terminal, terminal
         if self.question:
+            if terminal.width != before.width:
+                self.question.resized(self.pager_width)
             self.redraw()
 
     @property
-    def _body(self) -> Rows | Reader:
+    def _body(self) -> Rows | Reader | Pager:
         return (self.question and self.question.reader) or self.rows
 
     @property
     def is_open(self) -> bool:
         return self.question is not None
+
+    @property
+    def pager_width(self) -> int:
+        return max(20, self._terminal.width - 4)
 
     def _text_width(self, large: bool) -> int:
         return max(20, min(self._terminal.width - 2, 110 if large else 76)) - 4
@@ -86,12 +95,13 @@ class Dialog(Drawn):
         question, rows = self.question, self._body
         if not question:
             return []
-        inner = self._text_width(question.large) + 2
+        pager = rows if isinstance(rows, Pager) else None
+        inner = (self.pager_width if pager else self._text_width(question.large)) + 2
         above: list[Line] = (
             [[(" › ", "accent"), *question.typed.line(inner - 3, question.placeholder)]] if question.typed else []
         )
         above += wrap([(" " + safe(self._error), "error")], inner, 1) if self._error else []
-        most = max(1, self._terminal.height - 4 - len(above))
+        most = max(1, self._terminal.height - (3 if pager else 4) - len(above))
         rows.width = inner - 1
         rows.height = rows.rows_needed(most if question.large else min(most, 16))
         body = above + with_scrollbar(rows.lines(), rows.width, rows.height, rows.position)
@@ -107,9 +117,9 @@ class Dialog(Drawn):
 
         lines = [border("╭", question.title, "text+bold", "╮")]
         lines += [[("│", "accent"), *fit(line, inner), ("│", "accent")] for line in body]
-        lines.append(border("╰", question.hint, "muted", "╯"))
+        lines.append(border("╰", (pager and pager.search_words) or question.hint, "muted", "╯"))
         self.styles.width, self.styles.height = inner + 2, len(lines)
-        self.styles.offset = (max(0, (self._terminal.width - inner - 2) // 2), 1)
+        self.styles.offset = (max(0, (self._terminal.width - inner - 2) // 2), 0 if pager else 1)
         return lines
 
     def press(self, key: str, text: str) -> None:
@@ -117,6 +127,8 @@ class Dialog(Drawn):
         question, rows = self.question, self._body
         assert question
         steps = _STEPS if question.typed else {**_STEPS, "k": -1, "j": 1}
+        if isinstance(rows, Pager) and rows.press(key, text):
+            return
         if key in question.keys:
             question.keys[key](self.rows.value)
         elif key in ("escape", "ctrl+c") or (key in ("q", "?") and not question.typed):

@@ -8,6 +8,7 @@ from textual.message import Message
 
 from leat_tui.desk.feeds import END, MOST_COUNTED, START
 from leat_tui.desk.views import View
+from leat_tui.model import clock
 from leat_tui.render.lines import Line, spread, styled, width_of, wrap
 from leat_tui.render.palette import Palette
 from leat_tui.render.plain import sparkline
@@ -20,6 +21,7 @@ from leat_tui.ui.widgets.drawn import Drawn, with_scrollbar
 from leat_tui.ui.widgets.messages import ActionRequested, CopyRequested
 
 _MOST_REMEMBERED = 30
+_RIGHT_BUTTON = 3
 _BUTTONS = {"◫": "split_beside", "⊟": "split_below", "□": "zoom", "×": "close_pane"}
 
 
@@ -50,6 +52,13 @@ class Pane(Drawn):
             super().__init__()
             self.page, self.moment = page, moment
 
+    class Hovered(Message):
+        """The mouse is over this action's button, or over a bar that these words describe, or over neither."""
+
+        def __init__(self, action: str, words: str) -> None:
+            super().__init__()
+            self.action, self.words = action, words
+
     class EdgeDragged(Message):
         def __init__(self, pane: "Pane", beside: bool, screen_x: int, screen_y: int) -> None:
             super().__init__()
@@ -63,6 +72,7 @@ class Pane(Drawn):
         self.ahead: list[Page] = []
         self._dragging = ""
         self._pressed_at = (0, 0)
+        self._hovered = ("", "")
         # The first cell of the histogram, and of the buttons.
         self._bars_at = self._buttons_at = 0
 
@@ -132,6 +142,8 @@ class Pane(Drawn):
         notes: Line = []
         if isinstance(page, TimelinePage) and page.shows_count:
             left.append((" …" if page.job.busy else f" ({page.body.feed.count(START, END):,})", "text"))
+        if isinstance(page, TimelinePage) and page.hidden is not None:
+            notes.append((f" filter: {page.hidden:,} hidden ", "warning"))
         if unread:
             notes.append((f" {unread:,} unread ", "muted"))
         if timeline and (new := timeline.new_count):
@@ -182,6 +194,7 @@ class Pane(Drawn):
         self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
+        self._hover(event.x - self._edge if event.y == 0 and not (self._dragging or self.is_covered) else -1)
         if not self._dragging or (event.x, event.y) == self._pressed_at:
             return
         timeline = self.timeline
@@ -200,6 +213,22 @@ class Pane(Drawn):
                 False,
             )
             self.redraw()
+
+    def on_leave(self) -> None:
+        self._hover(-1)
+
+    def _hover(self, x: int) -> None:
+        page, words = self.page, ""
+        if isinstance(page, TimelinePage) and page.histogram and self._bars_at <= x < self._buttons_at:
+            bars, bar = page.histogram, x - self._bars_at
+            start = f"{clock.shown(bars.time_of(bar), page.inputs.utc):%a %H:%M}"
+            words = f"Messages in the {clock.span(bars.step)} from {start}: {bars.counts[bar]:,}. A click goes there."
+        if (hovered := (self._button_at(x), words)) != self._hovered:
+            self._hovered = hovered
+            self.post_message(self.Hovered(*hovered))
+
+    def _button_at(self, x: int) -> str:
+        return list(_BUTTONS.values())[min(3, (x - self._buttons_at - 1) // 2)] if x > self._buttons_at else ""
 
     def on_mouse_up(self) -> None:
         self._dragging = ""
@@ -220,6 +249,10 @@ class Pane(Drawn):
             self._click_header(x)
         elif event.x == self.box.width - 1:
             self._seek(event.y)
+        elif isinstance(body, Timeline) and event.button == _RIGHT_BUTTON:
+            if y < len(body.shown):
+                body.selected, body.following = body.shown[y].item.key, False
+                self._request("message_menu")
         elif isinstance(body, Timeline):
             self._click_message(body, x, y, event.chain)
         elif body.click(x, y):
@@ -227,8 +260,8 @@ class Pane(Drawn):
 
     def _click_header(self, x: int) -> None:
         page, timeline = self.page, self.timeline
-        if x > self._buttons_at:
-            self._request(list(_BUTTONS.values())[min(3, (x - self._buttons_at - 1) // 2)])
+        if action := self._button_at(x):
+            self._request(action)
         elif isinstance(page, TimelinePage) and page.histogram and self._bars_at <= x < self._buttons_at:
             self.post_message(self.JumpRequested(page, page.histogram.time_of(x - self._bars_at)))
         elif timeline and timeline.new_count:

@@ -23,6 +23,8 @@ class StatusText(NamedTuple):
     offer: str = ""
     # About an answer that is about to be sent. It outranks the remark, and a click on it takes the answer back.
     countdown: str = ""
+    # A running loop, and the keys for it.
+    loop: tuple[str, str] = ("", "")
 
 
 class StatusBar(Drawn):
@@ -41,7 +43,9 @@ class StatusBar(Drawn):
         width, text = max(20, self.size.width), self._text
         banners = [*text.banners, *([[(f" ◆ {text.offer}", "accent+bold")]] if text.offer else [])]
         above = [line for banner in banners for line in wrap(banner, width - 1, 3)[:3]]
-        lines = [*above[:_MOST_BANNER_LINES], self._line(width)]
+        words, keys = text.loop
+        loop = [spread([(f" ↻ {words}", "error+bold")], [(f" {keys} ", "accent")], width)] if words else []
+        lines = [*loop, *above[:_MOST_BANNER_LINES], self._line(width)]
         if len(lines) != len(self.lines):
             self.styles.height = len(lines)
         return lines
@@ -63,7 +67,9 @@ class StatusBar(Drawn):
     def on_click(self, event: events.Click) -> None:
         if not self.takes_click():
             return
-        if event.y < len(self.lines) - 1:
+        if event.y == 0 and self._text.loop[0]:
+            action = "board"
+        elif event.y < len(self.lines) - 1:
             action = "digest" if self._text.offer and event.y == len(self.lines) - 2 else "sync_now"
         else:
             action = next((action for start, action in self._links if event.x >= start), "problems")
