@@ -124,7 +124,7 @@ class Window(Screen[None]):
     def compose(self) -> ComposeResult:
         # A worker's answer would have nowhere to go yet, so the slower views wait for `start`.
         for page in self.panes.pages:
-            if page.in_first_frame:
+            if page.in_first_frame and page.view.key not in page.filters:
                 page.load()
         # Drawn for the space that they are about to get, so that the very first frame has the messages.
         columns, rows = self.app.size

@@ -67,7 +67,7 @@ def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tm
     with Terminal(COMMAND, env={"TMPDIR": str(scratch), "NO_COLOR": "1"}) as terminal:
         terminal.wait_for("Try the demo")
         terminal.send(f"jj{ENTER}")
-        terminal.wait_for("Morning.")
+        terminal.wait_for("need you")
         terminal.send(f"{ctrl('k')}@lead{ENTER}ihello{ENTER}")
         terminal.wait_for("reply)")
         terminal.send(ctrl("q"))

@@ -133,8 +133,8 @@ class Listing:
         sections = {AGENTS: agents, CHANNELS: channels, BETWEEN: between}
         return [row for title, rows in sections.items() if rows for row in (*gap, heading(title), *rows)]
 
-    def _row(self, view: View, title: str, right: Line, loud: bool = False) -> Row:
-        here = view == self._current or (view == View(self._current.kind))
+    def _row(self, view: View, title: str, right: Line, loud: bool = False, here: bool = False) -> Row:
+        here = here or view in (self._current, View(self._current.kind))
         style = "accent+bold" if here else "text+bold" if loud else "text"
         return Row([("▸" if here else " ", "accent"), (safe_line(title, 80), style)], view, right)
 
@@ -144,7 +144,8 @@ class Listing:
         muted, (unread, mine) = view.key in self._muted, self._counts(bus, together)
         has_draft = any(one.subject in bus.drafts.saved for one in together)
         right = [(" ✎", "muted")] * has_draft + badge(unread, mine, muted and not unread)
-        return self._row(view, title or tally.title(bus.store.names), right, bool(mine))
+        here = any(view_of(bus, one) == self._current for one in together)
+        return self._row(view, title or tally.title(bus.store.names), right, bool(mine), here)
 
     def _counts(self, bus: OpenBus, tallies: Iterable[Tally]) -> tuple[int, int]:
         """What an author wrote is counted in its conversation, and not again under the author."""
