@@ -84,7 +84,7 @@ async def test_history_never_alerts_a_burst_is_one_and_muting_is_obeyed(bus, age
         agents.push()
         await screen.until(lambda: log.exists() and log.read_text().endswith("\n"))
         assert toasts(screen) == ["lead → operator, and 4 more: $(touch pwned) 4"]
-        assert "\x1b]2;(8) leat-tui\x07" in screen.written and "\a" not in screen.written
+        assert "\x1b]2;(6) leat-tui\x07" in screen.written and "\a" not in screen.written
     (alert,) = map(json.loads, log.read_text().splitlines())
     assert (alert["count"], alert["text"], len(alert["records"])) == (5, "$(touch pwned) 4", 5)
 
@@ -106,7 +106,7 @@ async def test_the_board_and_the_picture_lead_to_their_messages(bus, agents):
     agents.write("lead", "scout", "where is the map?", at=clock.now() - 40 * 60)
     agents.say("scout", "#general", "busy")
     async with opened(bus) as screen:
-        await screen.press("B")
+        await screen.press("B", "j")
         assert "operator → scout" in screen.text
         await screen.click("no reply to lead for 40 min")
         assert "where is the map?" in screen.pane

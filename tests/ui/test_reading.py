@@ -126,8 +126,13 @@ async def test_a_correspondent_is_one_row_and_its_mail_is_counted_once(bus, agen
     agents.write("ann", "operator", "Merged, all green.")
     agents.say("ann", "envoy", "Deployed to staging.")
     async with opened(bus, names=("operator", "envoy")) as screen:
-        rows = [line[:27].split() for line in screen.text.split("\n")]
-        assert [row for row in rows if "ann" in "".join(row)] == [["@ann", "●2"]] and ["▸All", "traffic"] in rows
-        for count in ("●1", ""):
-            await screen.click("@ann")
-            await screen.until(lambda: re.search(rf"▸@ann +{count}  ", screen.text))  # noqa: B023
+
+        def sidebar():
+            return [line[:27].split() for line in screen.text.split("\n")]
+
+        assert [row for row in sidebar() if "ann" in "".join(row)] == [["@ann", "●2"]]
+        assert ["▸All", "traffic"] in sidebar()
+        await screen.click("@ann")
+        await screen.until(lambda: ["▸@ann", "●1"] in sidebar())
+        await screen.click("▸@ann")
+        await screen.until(lambda: ["▸@ann"] in sidebar())

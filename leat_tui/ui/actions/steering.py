@@ -11,7 +11,7 @@ def _steer(window: Window, agents: Agents | None, *, held: bool) -> None:
     bus = window.hub.buses[agents.bus] if agents else None
     names = [name for name in agents.names if not is_person(name, bus.store)] if agents and bus else []
     if not (bus and names):
-        raise LeatError("choose an agent first: a message of theirs, their row on the board, or their DM")
+        raise LeatError("select an agent first: a message of theirs, their row on the board, or their DM")
     who = ", ".join(names)
     said = f"Hold sent to {who}. {window.keys.label('release')} releases." if held else f"Release sent to {who}."
 

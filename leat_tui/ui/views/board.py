@@ -1,7 +1,6 @@
 """Every agent, with its activity and what it owes."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from leat_tui.desk import board
 from leat_tui.desk.listing import is_person
@@ -11,7 +10,6 @@ from leat_tui.desk.tasks import assignments
 from leat_tui.desk.views import Link, View, evidence
 from leat_tui.model import clock
 from leat_tui.model.steering import STATUS_TYPE
-from leat_tui.render.lines import fit
 from leat_tui.render.plain import sparkline
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.settings.joined import GONE, IDLE, WORKING
@@ -19,13 +17,6 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows, heading
 from leat_tui.ui.views.page import JOIN_COMMAND, Involving, Text
 from leat_tui.ui.views.report_page import MOST_ROWS, ReportPage, name_cell
-
-
-class _Columns(NamedTuple):
-    names: int
-    roles: int
-    # The count that fills a bar of activity, or 0 if there is no room for the bars.
-    most: int
 
 
 class BoardPage(ReportPage):
@@ -47,18 +38,15 @@ class BoardPage(ReportPage):
             return
         loops = {loop.key: loop for agent in agents for loop in agent.loops}
         yield from (_loop_row(store, loop) for loop in loops.values())
-        # Those that want the user's eye come first, and no row moves because its agent has spoken.
-        agents.sort(key=lambda one: (not _is_stopped(statuses.get(one.name)), _is_long_gone(one), one.name.casefold()))
+        # Stopped agents come first and quiet ones last. Between them the order is by name, so that rows stay put.
+        agents.sort(key=lambda one: (not _is_stopped(statuses.get(one.name)), _is_quiet(one), one.name.casefold()))
         names = min(24, max(5, *(len(agent.name) for agent in agents))) + 2
-        roles = 11 if self.body.width >= 90 and any(map(_role, agents)) else 0
         # One scale for all, with headroom so that neighbouring rows don't run together.
-        most = max(count for agent in agents for count in agent.activity) * 4 // 3 + 1
-        columns = _Columns(names, roles, most if self.body.width >= 72 else 0)
-        titles = f"{'AGENT':<{names}}{'ROLE':<{roles}}"[: names + roles] + "LAST ACTIVE  "
-        yield heading(titles + "LAST 24 H     " * bool(columns.most) + "STATE")
+        most = max(count for agent in agents for count in agent.activity) * 4 // 3 + 1 if self.body.width >= 72 else 0
+        yield heading(f"{'AGENT':<{names}}LAST ACTIVE  {'LAST 24 H     ' * bool(most)}STATE")
         tasks = _task_rows(store, {agent.name for agent in agents})
         for agent in agents:
-            yield from guarded_rows(_agent_rows(store, agent, statuses.get(agent.name, AgentStatus()), columns))
+            yield from guarded_rows(_agent_rows(store, agent, statuses.get(agent.name, AgentStatus()), names, most))
             yield from tasks.get(agent.name, ())
         if "" in tasks:
             yield from (Row([]), heading("TASKS THAT NO AGENT HERE HOLDS"), *tasks[""])
@@ -87,23 +75,25 @@ def _is_stopped(status: AgentStatus | None) -> bool:
     return bool(status and (status.hold_asked or status.state not in ("", WORKING, IDLE, GONE)))
 
 
-def _is_long_gone(agent: board.Agent) -> bool:
-    return 0 < agent.active < clock.now() - clock.DAY and not agent.listening
+def _is_quiet(agent: board.Agent) -> bool:
+    is_long_gone = 0 < agent.active < clock.now() - clock.DAY and not agent.listening
+    return not (agent.owes or agent.mutual_waits) and (is_long_gone or agent.silent or bool(agent.finished))
 
 
 def _role(agent: board.Agent) -> str:
     """Empty if it only repeats the name."""
-    return "" if agent.role.casefold() in agent.name.casefold() else agent.role
+    return "" if agent.role.casefold() in agent.name.casefold() else f"role: {safe_line(agent.role, 40)}"
 
 
-def _agent_rows(store: BusStore, agent: board.Agent, status: AgentStatus, columns: _Columns) -> Iterator[Row]:
+def _agent_rows(store: BusStore, agent: board.Agent, status: AgentStatus, names: int, most: int) -> Iterator[Row]:
+    """`names` is that column's width. `most` is the count that fills a bar, or 0 if there is no room for bars."""
     said = agent.state.record if agent.state and agent.state.record.type not in (STATUS_TYPE, "ack") else None
     state = gist(said.text).removeprefix(f"role: {agent.role} · ") if said else ""
     standing = "said it had finished" if agent.finished else "gone quiet" * (agent.silent and not status.state)
-    state = " · ".join(filter(None, ["listening" * agent.listening, standing, state]))
-    line = [*name_cell(agent.name, columns.names), *fit([(safe_line(_role(agent), 40), "muted")], columns.roles)]
+    state = " · ".join(filter(None, [_role(agent), "listening" * agent.listening, standing, state]))
+    line = name_cell(agent.name, names)
     line += [(f"{clock.ago(agent.active) if agent.active else '':<13}", "text")]
-    line += [(sparkline(agent.activity, columns.most) + "  ", "accent")] if columns.most else []
+    line += [(sparkline(agent.activity, most) + "  ", "accent")] if most else []
     if status.words:
         line += [
             (safe_line(status.words), "warning+bold" if _is_stopped(status) else "text"),

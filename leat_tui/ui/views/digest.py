@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from leat_tui.desk import digest
 from leat_tui.desk.views import INBOX, Link, View, evidence
 from leat_tui.model import clock
+from leat_tui.render.lines import wrap
 from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
@@ -38,12 +39,17 @@ class DigestPage(ReportPage):
             count = f" {len(everything)}" + (f", {len(shown)} shown" if rest else "")
             yield Row([(title.upper(), _SECTION_STYLES.get(section, "accent") + "+bold"), (count, "muted")], whole)
             for fact in shown:
-                yield from guarded_rows(_fact_rows(store, title, fact))
+                yield from guarded_rows(
+                    _fact_rows(store, title, fact, self.body.width - 2 if section == "inbox" else 0)
+                )
 
 
-def _fact_rows(store: BusStore, title: str, fact: digest.Fact) -> Iterator[Row]:
+def _fact_rows(store: BusStore, title: str, fact: digest.Fact, width: int) -> Iterator[Row]:
+    """With a `width`, it is wrapped. Otherwise it is one row, which is cut to fit."""
     lead, colon, said = safe_line(fact.text, 2000).partition(": ")
     link = Link(evidence(store.key, f"{title}: {lead}", fact.evidence))
     names = fact.details.get("names") or fact.details.get("agents") if fact.kind in ("loop", "mutual_wait") else None
     value = Involving(link, tuple(names)) if names else link
-    yield Row([(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")], value)
+    line = [(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")]
+    first, *others = wrap(line, width, 4) if width else [line]
+    yield from (Row(first, value), *map(Row, others))

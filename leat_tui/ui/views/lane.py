@@ -4,7 +4,7 @@ from leat_tui.desk.feeds import Feed, Filtered
 from leat_tui.desk.views import View
 from leat_tui.model.draft import Draft
 from leat_tui.store.busstore import BusStore
-from leat_tui.ui.views.page import Aim
+from leat_tui.ui.views.page import Agents, Aim
 from leat_tui.ui.views.timeline_page import TrafficPage
 
 
@@ -30,6 +30,9 @@ class LanePage(TrafficPage):
 
     def shows_unsent(self, store: BusStore, draft: Draft) -> bool:
         return draft.sender == self.view.subject
+
+    def agents_meant(self) -> Agents:
+        return Agents(self.view.bus, (self.view.subject,))
 
     def aim(self) -> Aim:
         return Aim(self.view.bus, agents=(self.view.subject,))

@@ -101,7 +101,8 @@ class TimelinePage(Page):
         return Aim(item.session.key, item.entry) if item and not item.outgoing else None
 
     def agents_meant(self) -> Agents | None:
-        item = self.body.current
+        """With nothing selected, the newest author could change just as the key is pressed."""
+        item = self.body.current if self.body.selected else None
         return Agents(item.session.key, (item.entry.record.sender,)) if item else None
 
     def enter(self) -> Opening:

@@ -43,8 +43,6 @@ class Question:
 
 
 class Dialog(Drawn):
-    BACKGROUND = "surface"
-
     def __init__(self, palette: Palette) -> None:
         super().__init__(palette)
         self.question: Question | None = None
@@ -76,7 +74,9 @@ class Dialog(Drawn):
 
     def ask(self, question: Question) -> None:
         self.question, self._error, self.display = question, "", True
+        self.backdrop = "" if isinstance(question.reader, Pager) else "surface"  # Code has a shade of its own.
         self.refill(keep=False)
+        self.refresh()
 
     def close(self) -> None:
         self.question, self.display = None, False

@@ -13,7 +13,7 @@ from leat_tui.ui.widgets.messages import Clicked, DrawingFailed
 
 class Drawn(Widget):
     ALLOW_SELECT = False
-    BACKGROUND = ""
+    backdrop = ""
 
     def __init__(self, palette: Palette) -> None:
         super().__init__()
@@ -70,8 +70,8 @@ class Drawn(Widget):
     def render_line(self, y: int) -> Strip:
         width = self.size.width
         line = _fitted(self.lines[y] if y < len(self.lines) else [], width)
-        if self.BACKGROUND:
-            line = [(text, f"{self.BACKGROUND}+{style}") for text, style in line]
+        if self.backdrop:
+            line = [(text, f"{self.backdrop}+{style}") for text, style in line]
         return Strip(self.palette.segments(line), width)
 
 

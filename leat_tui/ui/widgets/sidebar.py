@@ -12,7 +12,7 @@ _NARROW = 80
 
 
 class Sidebar(Drawn):
-    BACKGROUND = "surface"
+    backdrop = "surface"
 
     class Chosen(Message):
         """The row under the cursor was clicked."""

@@ -28,7 +28,7 @@ class StatusText(NamedTuple):
 
 
 class StatusBar(Drawn):
-    BACKGROUND = "surface"
+    backdrop = "surface"
 
     def __init__(self, palette: Palette, keys: Keys) -> None:
         super().__init__(palette)
