@@ -1,13 +1,14 @@
 """What the registry knows of each kind of bus: how to recognise, make and reach one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leat_tui.buses.address import Address
 from leat_tui.buses.protocol import Attachments, Bus, BusContext, Dialect, Notes
 from leat_tui.errors import LeatError, UsageError
+from leat_tui.model.draft import Draft
 from leat_tui.settings.config import Config
 
 
@@ -66,6 +67,10 @@ class Kind(ABC):
 
     def create_on_server(self, bus: Bus) -> None:
         raise UsageError("init takes a folder on this machine, or github:OWNER/REPO")
+
+    def seed(self, context: BusContext, drafts: Sequence[Draft], topics: Mapping[str, str]) -> None:
+        """Write a whole history into a bus that was just made."""
+        raise UsageError(f"{self.dialect.title} can't be filled in advance")
 
     def sent_fields(self, address: Address, notes: Notes, seq: int | None) -> dict[str, Any]:
         """What `send --json` adds for this kind."""

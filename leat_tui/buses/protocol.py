@@ -35,10 +35,10 @@ class Dialect(NamedTuple):
     # The record that a draft became with this `seq`, where that is known without reading it back.
     written: Callable[[Draft, int], Record] | None = None
 
-    def can(self, feature: Feature | str) -> bool:
+    def can(self, feature: Feature) -> bool:
         return feature in self.features
 
-    def require(self, feature: Feature | str) -> None:
+    def require(self, feature: Feature) -> None:
         if feature not in self.features:
             raise UsageError(f"{self.title} has no {feature}")
 

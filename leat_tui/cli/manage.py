@@ -57,7 +57,7 @@ def bus(options: Namespace) -> None:
 
 def doctor(options: Namespace) -> int:
     from leat_tui.service.agents.mailbox import target_of
-    from leat_tui.service.doctor import Finding, check_bus, check_log, check_settings
+    from leat_tui.service.doctor import Finding, check_bus, check_log, check_settings, checked
 
     failures = []
 
@@ -71,6 +71,10 @@ def doctor(options: Namespace) -> int:
     if not failures:
         setup = Service().setup
         tell([check_log(setup)])
+        if setup.config.desk:
+            from leat_tui.service.roaming.exchange import check_desk
+
+            tell(checked("desk", lambda: check_desk(setup)))
         for agent in (agents := agents_at(joined_agents(setup.home.state), os.getcwd())):
             from leat_tui.agent.joining import check_agent
 

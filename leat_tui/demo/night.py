@@ -1,5 +1,6 @@
 """A night's history for the demo. Its situations are only written here: the real rules find them."""
 
+from leat_tui.model.record import QUESTION
 import random
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +10,8 @@ from typing import Any
 from leat_tui.demo import texts
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
+from leat_tui.model.steering import question_text, status_draft
+from leat_tui.settings.joined import ANSWER, IDLE, WORKING
 
 HOURS = 9
 _ROLES = {"builder-1": "builder", "builder-2": "builder", "scout": "research", "scribe": "docs", "design": "design"}
@@ -121,6 +124,19 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
     yield _draft(at(8.9), "lead", me, texts.MORNING)
 
 
+def _joined_agents(start: float, me: str) -> Iterator[Draft]:
+    """A question with choices, and agents that say what they are doing and can be held."""
+
+    def at(hours: float) -> float:
+        return start + hours * clock.HOUR
+
+    choices = ["Keep both, behind a switch", "Drop the old tiles now", "Drop them after the release"]
+    question = question_text("The old tile format costs 11 GB a month. What should I do with it?", choices)
+    yield _draft(at(7.2), "builder-2", me, question, payload=QUESTION)
+    for name, status, hours in (("lead", IDLE, 8.9), ("builder-1", ANSWER, 8.8), ("builder-2", WORKING, 8.6)):
+        yield replace(status_draft(name, status, at(hours), role=_ROLES.get(name, name)), created=at(hours))
+
+
 def _busy_hour(chance: random.Random) -> float:
     """Work comes in three waves, and stops short of the morning's messages."""
     hour = chance.gauss(chance.choice([1, 1, 4.5, 7.5]), 0.9)
@@ -134,4 +150,6 @@ def night(end: float, me: str, exchanges: int = 400) -> list[Draft]:
         drafts += chatter(chance, start + hour * clock.HOUR, WORKERS, pr)
     for number, (sender, text) in enumerate(texts.NOTICES[: exchanges // _EXCHANGES_A_NOTICE]):
         drafts.append(_draft(start + (7.6 + number / 2) * clock.HOUR, sender, me, text))
+    if exchanges >= _EXCHANGES_A_NOTICE * 2:
+        drafts += _joined_agents(start, me)
     return sorted(drafts, key=lambda draft: draft.created)

@@ -8,17 +8,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from leat_tui.buses.leat import objects
-from leat_tui.buses.leat.local import LocalSource
-from leat_tui.buses.protocol import BusContext
 from leat_tui.demo.night import HOURS, WORKERS, chatter, night
 from leat_tui.desk.replies import as_reply
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
-from leat_tui.model.draft import Draft, Outgoing
+from leat_tui.model.draft import Draft
 from leat_tui.model.record import Record
+from leat_tui.model.steering import holds, status_draft
 from leat_tui.service.service import Service
 from leat_tui.settings.home import Home
+from leat_tui.settings.joined import HELD, WORKING
 from leat_tui.sync.create import create_bus
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session
@@ -35,28 +34,9 @@ def make_demo(user: Setup, folder: Path, names: tuple[str, ...] = (), exchanges:
     setup = Setup(Home(user.home.config, folder / "state", folder / "cache"), config)
     target = create_bus(setup, str(folder / "bus.git"), "leat", names or ("operator", "envoy"))
     session = Session(setup, target._replace(title=TITLE), live=True)
-    _write_history(session, night(clock.now(), session.name, exchanges))
+    session.kind.seed(session.context, night(clock.now(), session.name, exchanges), _TOPICS)
     session.state.set(f"last look {session.name}", int(clock.now() - HOURS * clock.HOUR))
     return session
-
-
-def _write_history(session: Session, drafts: list[Draft]) -> None:
-    """A commit for each author, made directly: a push for each message would take a minute."""
-    source = LocalSource(
-        Path(session.address.location), BusContext(session.address, session.cache, session.state, session.config)
-    )
-    with source.opened():
-        tip = None
-        files = {f"channels/{chan}/.topic": topic.encode() for chan, topic in _TOPICS.items()}
-        for sender in dict.fromkeys(draft.sender for draft in drafts):
-            theirs = [draft for draft in drafts if draft.sender == sender]
-            lanes = objects.by_lane([Outgoing(number, draft) for number, draft in enumerate(theirs)])
-            files |= {path: objects.addition(b"", posts).lines for path, posts in lanes.items()}
-            blobs = {path: objects.new_object(objects.BLOB, data, "sha1") for path, data in files.items()}
-            made = objects.make_commit(source.read, tip, blobs, theirs[-1:], "sha1")
-            source.store(made)
-            files, tip = {}, made[-1].sha
-        source.move_branch("main", None, tip or "")
 
 
 class Team:
@@ -65,6 +45,7 @@ class Team:
         self._session = Session(Setup(Home.at(folder / "team")), user.target._replace(names=("lead",)))
         self._chance, self._heard = random.Random(), 0
         self._script: list[Draft] = []
+        self._held: set[str] = set()
 
     def listen(self) -> None:
         """Answer whatever the human has written since the last time."""
@@ -73,11 +54,18 @@ class Team:
         fresh = list(session.index.each(range(self._heard + 1, session.index.last_n + 1))) if self._heard else []
         self._heard = session.index.last_n
         for entry in fresh:
-            if entry.record.sender in self._human and entry.record.to not in self._human:
-                session.queue(self._answer(entry.record))
+            record = entry.record
+            if record.sender in self._human and record.to not in self._human and record.type == "message":
+                ack = Draft(record.to, record.sender, type="ack", verbatim=True, body={"ids": [record.id]})
+                session.queue([ack] * bool(record.to) + self._answer(record))
         session.flush(5)
 
     def _answer(self, record: Record) -> list[Draft]:
+        if (held := holds(record)) is not None:
+            (self._held.add if held else self._held.discard)(record.to)
+            return [status_draft(record.to, HELD if held else WORKING, clock.now())]
+        if record.to in self._held:
+            return []
         text = f"{self._chance.choice(_ANSWERS)} (scripted reply)"
         draft = (
             Draft("lead", chan=record.chan, text=text) if record.chan else Draft(record.to, record.sender, text=text)
@@ -86,8 +74,9 @@ class Team:
 
     def talk(self) -> None:
         self._script = self._script or chatter(self._chance, 0, WORKERS)
-        self._session.queue([replace(self._script.pop(0), created=clock.now())])
-        self._session.flush(5)
+        if (draft := self._script.pop(0)).sender not in self._held:
+            self._session.queue([replace(draft, created=clock.now())])
+            self._session.flush(5)
 
     def run(self, stop: threading.Event) -> None:
         beats = 0

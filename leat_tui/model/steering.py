@@ -5,6 +5,8 @@ They are plain chat messages, so that they cross every kind of bus and any reade
 
 from collections.abc import Sequence
 
+from leat_tui.model import clock
+from leat_tui.model.draft import Draft
 from leat_tui.model.record import Record, body_field
 
 HOLD_TAG, RELEASE_TAG, ASK_TAG = "HOLD", "RELEASE", "ask-"
@@ -39,3 +41,8 @@ def choices_of(record: Record) -> list[str]:
     prefixes = [f"{number}. " for number in range(1, len(lines) + 1)]
     pairs = list(zip(lines, prefixes, strict=True))
     return [line.removeprefix(prefix) for line, prefix in pairs] if all(a.startswith(b) for a, b in pairs) else []
+
+
+def status_draft(name: str, status: str, since: float, **details: str) -> Draft:
+    body = {"status": status, "since": clock.stamp(since), **{key: value for key, value in details.items() if value}}
+    return Draft(name, chan=STATUS_CHANNEL, type=STATUS_TYPE, key="status", verbatim=True, body=body)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk import reading as cursors
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.unread import addressed_to, first_unread, in_delivery_order, undelivered_in
 from leat_tui.errors import BusError, LeatError, StoreError
 from leat_tui.model.names import check_name
 from leat_tui.model.record import conversation_of
+from leat_tui.service import cursors
 from leat_tui.service.acks import OwedAcks
 from leat_tui.service.syncing import Syncing
 from leat_tui.store.index import Entry

@@ -102,7 +102,7 @@ class Service:
 
     def _roam(self) -> None:
         self._closing.wait(_FIRST_SCREEN)
-        from leat_tui.service.roaming import Roaming
+        from leat_tui.service.roaming.exchange import Roaming
 
         roaming = Roaming(self.setup, lambda: [bus.store for bus in list(self.buses.values())], self.events)
         roaming.run(self._stirred, self._closing)

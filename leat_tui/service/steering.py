@@ -1,5 +1,6 @@
 """Asking a question and waiting for its answer, and holding and releasing agents."""
 
+from leat_tui.model.record import QUESTION
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -69,7 +70,7 @@ class Steering:
         choices = [one.strip() for one in choices]
         draft = Draft(session.name, to, text=question_text(text, choices))
         if session.dialect.can(Feature.REPLY_FIELD):
-            draft = replace(draft, payload={"type": "question", "choices": choices})
+            draft = replace(draft, payload=QUESTION)
         else:
             # A reply keeps the tag, which is how it can be told from other mail.
             draft = replace(draft, tag=f"{ASK_TAG}{session.name}-{draft.token[:6]}")

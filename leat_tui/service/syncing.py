@@ -92,7 +92,7 @@ class Syncing:
 
     def _exchange(self) -> None:
         if self._session.config.desk:
-            from leat_tui.service.roaming import exchange_once
+            from leat_tui.service.roaming.exchange import exchange_once
 
             exchange_once(self._session, self._events)
 

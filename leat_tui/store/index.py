@@ -166,9 +166,6 @@ class Index(Database):
                 return default
             raise error from None
 
-    def memo(self, name: str, default: Any) -> Any:
-        return self.meta("facts", {}).get(name, default)
-
     @property
     def facts(self) -> BusFacts:
         return BusFacts.from_json(self.meta("facts", {}))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
 
 from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Progress, Request, quiet
@@ -54,12 +53,15 @@ class Session(BusStore):
             super().__init__(setup.home, setup.config, *target, live)
         self.setup, self.target, self._live = setup, target, live
         self.notices = self.state.notices
-        self.first_pull: Any = None
 
     @cached_property
     def bus(self) -> Bus:
+        return self.kind.connect(self.context)
+
+    @property
+    def context(self) -> BusContext:
         mine = self.state.folder, self.names, self.state.subscriptions
-        return self.kind.connect(BusContext(self.address, self.cache, self.state, self.config, self._live, *mine))
+        return BusContext(self.address, self.cache, self.state, self.config, self._live, *mine)
 
     @property
     def is_connected(self) -> bool:

@@ -159,9 +159,18 @@ def test_no_command_imports_textual(night):
     night.say(9, "a", "operator", "hello")
     commands = "init new|send --to a x|publish --type t --to a 1|read|peek|subscribe c|unsubscribe c|log|collect"
     commands += "|search x|export|history operator|audit|inbox|status|digest|who|sync|outbox|bus list|doctor"
-    assert {line.split()[0] for line in commands.split("|")} == COMMANDS.keys() - {"demo", "monitor"}
+    commands += "|completion bash|join bob --dry-run|leave|ask --as bob why|hold bob|release bob"
+    assert {line.split()[0] for line in commands.split("|")} == COMMANDS.keys() - {
+        "demo",
+        "monitor",
+        "watch",
+        "mcp",
+        "move",
+        "stats",
+        "compact",
+    }
     script = (
-        "import sys, leat_tui.sync.worker; from leat_tui.cli.main import main\n"
+        "import sys, leat_tui.agent.watcher, leat_tui.cli.move; from leat_tui.cli.main import main\n"
         "for line in sys.argv[1].split('|'): assert main([*line.split(), '--bus', sys.argv[2]]) == 0, line\n"
         "assert 'textual' not in sys.modules"
     )

@@ -21,5 +21,5 @@ def test_the_questions_come_before_the_notices_that_need_nobody():
     drafts = [one for one in demo_night(1_782_895_500, ME[0]) if one.sender not in ME]
     verdicts = [(one, judge(one.text, to_me=one.to in ME, names=ME)) for one in drafts]
     items = sorted((one.priority != "urgent", one.created, one.sender, said.needs) for one, said in verdicts if said)
-    assert [sender for *_, sender, _ in items[:4]] == ["builder-1", "scribe", "design", "scout"]
-    assert [needs for *_, needs in items] == [True] * 4 + [False] * 3
+    assert [sender for *_, sender, _ in items[:5]] == ["builder-1", "scribe", "design", "scout", "builder-2"]
+    assert [needs for *_, needs in items] == [True] * 5 + [False] * 3

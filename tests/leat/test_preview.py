@@ -2,7 +2,7 @@
 
 import pytest
 
-from leat_tui.desk.reading import mark_read
+from leat_tui.service.cursors import mark_read
 from leat_tui.store.preview import LARGE
 from tests.support.leatbus import indexed, line, read, rewrite
 

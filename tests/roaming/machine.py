@@ -6,7 +6,7 @@ from leat_tui.desk.unread import open_streams
 from leat_tui.desk.views import View
 from leat_tui.model.record import conversation_of
 from leat_tui.service.events import Notice
-from leat_tui.service.roaming import FILE, REF, exchange_once
+from leat_tui.service.roaming.exchange import FILE, REF, exchange_once
 from leat_tui.service.service import Service
 from leat_tui.settings.home import Home
 from leat_tui.store.queries import streams

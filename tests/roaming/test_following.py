@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from leat_tui.model import clock
+from leat_tui.service.agents.membership import admit, new_agent
 from tests.agentbus.folder import Folder
 from tests.roaming.machine import entry, inbox, shared, sync, tip, unread
 from tests.support.basics import wait_for
@@ -153,7 +154,8 @@ def test_only_the_users_cursors_travel(team, pair, machine):
     scout_a, scout_b = (machine(one.folder.name, team.bus, name="scout") for one in pair)
     assert scout_a.read() == ["for scout"]
     with a.opened() as bus:
-        bus.store.state.set("joined names", ["scout"])
+        agent = new_agent(bus.store.setup, bus.store.target, "scout", a.folder, {"program": "shell"})
+        admit(agent, bus, print)
     sync(a, scout_a, b, scout_b)
     assert scout_b.read() == ["for scout"]
 
@@ -213,7 +215,7 @@ def test_two_watchers_follow_each_other(team, pair):
 
 def test_a_change_made_just_before_closing_is_pushed(machine, tmp_path, desk, monkeypatch):
     monkeypatch.setattr("leat_tui.service.service._LAST_PUSH", 30)
-    monkeypatch.setattr("leat_tui.service.roaming.GAP", 600)
+    monkeypatch.setattr("leat_tui.service.roaming.exchange.GAP", 600)
     team = Folder(tmp_path / "bus")
     ask(team, "p?")
     a, b = machine("a", team.bus), machine("b", team.bus)

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from leat_tui.buses.gitref import MOST_BYTES
-from leat_tui.desk.roaming import document
 from leat_tui.errors import Contended, LeatError
-from leat_tui.service.roaming import REF, _open_ref, check_desk
+from leat_tui.service.roaming import document
+from leat_tui.service.roaming.exchange import REF, _open_ref, check_desk
 from leat_tui.settings.home import Home
 from leat_tui.sync.locate import Setup
 from tests.agentbus.folder import Folder

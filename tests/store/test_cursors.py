@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from leat_tui.desk import reading
-from leat_tui.desk.unread import UnreadCounter
+from leat_tui.desk.unread import UnreadCounter, first_unread
 from leat_tui.model.names import conversation_key
+from leat_tui.service import cursors as reading
 from tests.support.agents import record
 from tests.support.leatbus import open_session, read, serving
 
@@ -91,7 +91,7 @@ def test_nothing_is_delivered_twice_or_missed_and_the_unread_count_is_exact(seed
         counts = UnreadCounter(session).count()
         unread = [entry.n for entry in shown if entry.record.text not in model.seen]
         assert sum(n for stream, n in counts.items() if stream.conversation == conversation) == len(unread)
-        assert reading.first_unread(session, conversation) == min(unread, default=None)
+        assert first_unread(session, conversation) == min(unread, default=None)
 
 
 def test_readers_that_race_share_the_mail_between_them(bus, agent):

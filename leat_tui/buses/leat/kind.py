@@ -1,5 +1,6 @@
 """Recognising and making leat buses."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from leat_tui.buses.kind import Kind, Lookup, require_empty
 from leat_tui.buses.leat.wire import LEAT
 from leat_tui.buses.protocol import Bus, BusContext
 from leat_tui.errors import UsageError
+from leat_tui.model.draft import Draft
 
 _USUAL_BRANCHES = ("main", "master")
 
@@ -51,6 +53,11 @@ class LeatKind(Kind):
         folder.mkdir(parents=True, exist_ok=True)
         init_bare(folder, branch or "main")
         return True
+
+    def seed(self, context: BusContext, drafts: Sequence[Draft], topics: Mapping[str, str]) -> None:
+        from leat_tui.buses.leat.seed import seed
+
+        seed(context, drafts, topics)
 
     def _repository(self, path: Path, branch: str, lookup: Lookup, clone: str = "") -> Address:
         head = ""

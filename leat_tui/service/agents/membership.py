@@ -9,7 +9,6 @@ from typing import Any
 from leat_tui.buses.address import without_login
 from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Progress
-from leat_tui.desk.reading import Move, advance
 from leat_tui.desk.unread import open_streams
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.draft import Draft
@@ -17,6 +16,7 @@ from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.service.agents.mailbox import Mailbox
 from leat_tui.service.agents.reporting import report
 from leat_tui.service.bus import BusService
+from leat_tui.service.cursors import Move, advance
 from leat_tui.settings.joined import GONE, VERSION, Joined, agents_folder, joined_agents
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.system.files import private_folder

@@ -4,9 +4,7 @@ import time
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.statuses import local_status
-from leat_tui.model import clock
-from leat_tui.model.draft import Draft
-from leat_tui.model.steering import STATUS_CHANNEL, STATUS_TYPE
+from leat_tui.model.steering import status_draft
 from leat_tui.service.acks import OwedAcks
 from leat_tui.service.bus import BusService
 from leat_tui.settings import joined
@@ -37,10 +35,7 @@ def report(agent: joined.Joined, bus: BusService, *, at_once: bool = False) -> N
         with acks.taken() as drafts:
             acked = now if drafts else last.get("acked", 0)
             if is_new:
-                body = {"status": status.state, "since": clock.stamp(status.since or now), "program": agent.program}
-                body |= {"role": role} if (role := agent.stored["role"]) else {}
-                drafts.append(
-                    Draft(agent.name, chan=STATUS_CHANNEL, type=STATUS_TYPE, key="status", verbatim=True, body=body)
-                )
+                details = {"program": agent.program, "role": agent.stored["role"]}
+                drafts.append(status_draft(agent.name, status.state, status.since or now, **details))
             store.queue(drafts)
         agent.write("reported", {"state": status.state, "at": now, "acked": acked})

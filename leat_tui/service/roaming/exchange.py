@@ -9,12 +9,12 @@ from random import uniform
 from leat_tui.buses.address import Address, as_path, without_login
 from leat_tui.buses.gitref import GitRef, Version
 from leat_tui.buses.protocol import BusContext
-from leat_tui.desk.roaming import document
-from leat_tui.desk.roaming.document import Section
-from leat_tui.desk.roaming.traveller import Traveller
 from leat_tui.errors import Contended
 from leat_tui.model import clock
 from leat_tui.service.events import Changed, Event, Events, Notice
+from leat_tui.service.roaming import document
+from leat_tui.service.roaming.document import Section
+from leat_tui.service.roaming.traveller import Traveller
 from leat_tui.sync.locate import Setup
 from leat_tui.sync.session import Session, file_errors
 from leat_tui.sync.worker import RetryingTask

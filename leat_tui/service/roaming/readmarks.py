@@ -11,9 +11,9 @@ claim proves it. There are three proofs:
 from itertools import groupby
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.reading import Move, advance
-from leat_tui.desk.roaming.document import MOST_BLOCKS, MOST_GAPS, Claim, digest, to_hex
 from leat_tui.desk.unread import OpenStream, open_streams, undelivered_in
+from leat_tui.service.cursors import Move, advance
+from leat_tui.service.roaming.document import MOST_BLOCKS, MOST_GAPS, Claim, digest, to_hex
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Cursor, Place
 from leat_tui.store.index import Stream

@@ -6,10 +6,11 @@ from typing import Any
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.identity import note_desk_heard
-from leat_tui.desk.roaming import document, readmarks
-from leat_tui.desk.roaming.document import HIGHEST, Claim, Section, digest, from_hex, is_name, to_hex
-from leat_tui.desk.roaming.signs import recognises, signs_of
 from leat_tui.desk.unread import open_streams
+from leat_tui.service.roaming import document, readmarks
+from leat_tui.service.roaming.document import HIGHEST, Claim, Section, digest, from_hex, is_name, to_hex
+from leat_tui.service.roaming.signs import recognises, signs_of
+from leat_tui.settings.joined import joined_agents
 from leat_tui.settings.remembered import Remembered
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Cursor, Place
@@ -42,7 +43,8 @@ class Traveller:
     def can_travel(self) -> bool:
         """Not before the first build, and never for an agent that has joined from this home."""
         store = self._store
-        return store.index.complete and not set(self._names) & set(store.state.get("joined names", []))
+        agents = {agent.name for agent in joined_agents(store.state.folder.parent) if agent.bus_key == store.key}
+        return store.index.complete and agents.isdisjoint(self._names)
 
     def meet(self, sections: dict[str, Section], as_of: float | None) -> Section | None:
         """Merge, and return this machine's section if the repository needs it.

@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.unread import OpenStream, first_unread, open_streams
+from leat_tui.desk.unread import OpenStream, open_streams
 from leat_tui.model.names import members
 from leat_tui.model.ranges import merged, without
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
 from leat_tui.store.queries import streams
-
-__all__ = ["first_unread", "mark_read", "mark_unread", "read_through"]
 
 # Where each receipt is a request, skimming a long backlog sends only the newest.
 _MOST_RECEIPTS_ON_SCREEN = 50

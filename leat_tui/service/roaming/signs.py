@@ -1,7 +1,7 @@
 """Recognising a bus by its content. A *sign* stands for one record: whoever has seen that record is on the same bus."""
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.roaming.document import MOST_SIGNS, digest, to_hex
+from leat_tui.service.roaming.document import MOST_SIGNS, digest, to_hex
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.ledger import has_seen

@@ -1,0 +1,66 @@
+"""The rules of docs/architecture.md that import-linter's contracts can't state."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+from leat_tui.buses.registry import KINDS
+
+PACKAGE = Path(__file__).parents[1] / "leat_tui"
+SQL = re.compile(r"\b(SELECT .*FROM|INSERT (OR \w+ )?INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA \w|ORDER BY|INDEXED BY)")
+POSIX = re.compile(
+    r"\b(fcntl|termios|pwd|grp|resource|pty)\.\w|start_new_session|/bin/sh|/proc/|signal\.SIG(HUP|KILL|TSTP|STOP|CONT)"
+    r"|os\.(killpg|kill|nice|fchmod|pread|setsid|fork|statvfs|get\w?uid|O_NOFOLLOW|O_NONBLOCK)\b"
+)
+
+
+@pytest.fixture(scope="module")
+def sources():
+    names = {path: ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py")}
+    return {name.removesuffix(".__init__"): path.read_text("utf-8") for path, name in names.items()}
+
+
+@pytest.fixture(scope="module")
+def imports(sources):
+    """Type-only imports and those inside functions count too."""
+
+    def imported(source):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (one.name for one in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{one.name}" for one in node.names)
+                yield from (name if name in sources else node.module for name in inner)
+
+    return {name: set(imported(source)) for name, source in sources.items()}
+
+
+def test_there_is_no_import_circle(imports):
+    assert len(list(TopologicalSorter(imports).static_order())) > len(imports)
+
+
+def test_nothing_outside_buses_imports_one_kind_of_bus(imports):
+    kinds = tuple({type(kind).__module__.rpartition(".")[0] for kind in KINDS.values()})
+    outside = {name: found for name, found in imports.items() if not name.startswith("leat_tui.buses")}
+    assert [(name, one) for name, found in outside.items() for one in found if one.startswith(kinds)] == []
+
+
+def test_sql_is_only_in_the_store(sources, imports):
+    def has_sql(name):
+        texts = [node.value for node in ast.walk(ast.parse(sources[name])) if isinstance(node, ast.Constant)]
+        queries = re.search(r"(index|state)\.(rows|value|numbers|entries|connection|transaction)\(", sources[name])
+        # The demo's agents talk about SQL.
+        quotes_sql = not name.startswith("leat_tui.demo") and any(SQL.search(str(text)) for text in texts)
+        return "sqlite3" in imports[name] or queries or quotes_sql
+
+    assert has_sql("leat_tui.store.outbox")
+    assert [name for name in sources if not name.startswith("leat_tui.store") and has_sql(name)] == []
+
+
+def test_posix_calls_are_only_in_system(sources):
+    assert POSIX.search(sources["leat_tui.system.locks"])
+    found = {name: POSIX.search(source) for name, source in sources.items() if not name.startswith("leat_tui.system")}
+    assert {name: match[0] for name, match in found.items() if match} == {}
