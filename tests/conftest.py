@@ -8,12 +8,15 @@ import pytest
 from tests.desk.night import Night
 
 _FOREIGN = (
+    "MCP_DISPATCH_",
+    "DISPATCH_DIR",
     "CLAUDE",
     "CODEX_",
     "GEMINI_",
     "LEAT_TUI_AS",
     "LEAT_TUI_BUS",
     "LEAT_TUI_DEBUG",
+    "LEAT_TUI_KEY",
     "GIT_",
     "AGENT_BUS_",
     "GITHUB_",

@@ -43,3 +43,4 @@ EVENTS = {
 WAKE_NOTICE = "leat-tui: mail has arrived on the team's bus."
 # At its time-out a program runs the tool after all, so a held hook must say no before then.
 HOLD_TIMEOUT = 600
+LONGEST_APPROVAL_WAIT = 3600

@@ -40,6 +40,9 @@ class Hook:
 
     def run(self) -> int:
         agent, meaning = self.agent, events.EVENTS[self.agent.program].get(self._event)
+        if meaning in (events.AFTER_TOOL, events.STOP, events.END) and agent.program == "claude":
+            # No hook tells of a Yes in the terminal. Only what follows it does.
+            agent.end_requests(None if meaning == events.END else self._given.get("agent_id", ""))
         if meaning == events.END:
             if agent.read("status").get("session") == self._session:
                 agent.set_status(joined.GONE)
@@ -67,6 +70,12 @@ class Hook:
             self._set_status(state)
         if meaning == events.BEFORE_TOOL:
             self._wait_while_held()
+        elif meaning == events.PERMISSION and self.agent.stored.get("approvals"):
+            from leat_tui.agent.approvals import decision_for
+
+            if decision := decision_for(self.agent, self._given, self._ensure_watcher):
+                self._say(decision=decision)
+                self._set_status(joined.WORKING)
         elif meaning == events.AFTER_TOOL and not is_subagent and self._mail().get("waiting"):
             self._hand_over(only_waking=False)
 

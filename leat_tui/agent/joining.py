@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leat_tui.agent import edits, install
-from leat_tui.agent.events import HOLD_TIMEOUT
+from leat_tui.agent.events import HOLD_TIMEOUT, LONGEST_APPROVAL_WAIT
 from leat_tui.agent.programs import PROGRAMS
+from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Progress
 from leat_tui.desk.statuses import local_status
-from leat_tui.errors import LeatError
+from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.names import check_name
 from leat_tui.service.agents import membership
 from leat_tui.service.agents.mailbox import Mailbox
@@ -35,16 +36,35 @@ class Wishes(NamedTuple):
     # Let the agent write and ask without a permission prompt.
     allow: bool
     most_rounds: int
+    # Bring its permission prompts to the inbox, and wait this many seconds there. None leaves the time to us.
+    approvals: bool = False
+    approval_wait: float | None = None
+
+
+def _check_approvals(wishes: Wishes, target: Target) -> None:
+    if wishes.approval_wait is not None and not (
+        wishes.approvals and 0 < wishes.approval_wait <= LONGEST_APPROVAL_WAIT
+    ):
+        raise UsageError(f"--approval-wait goes with --approvals, and is up to {LONGEST_APPROVAL_WAIT} seconds")
+    if wishes.approvals and not target.dialect.can(Feature.SIGNATURES):
+        raise UsageError(
+            f"--approvals needs a leat bus: {target.dialect.title} can't carry a signature, so anyone who can write "
+            "there could approve"
+        )
+    if wishes.approvals and wishes.program not in ("claude", "codex"):
+        raise UsageError("--approvals works with Claude Code and Codex, whose hooks can answer a permission prompt")
 
 
 def join(
     service: Service, target: Target, name: str, wishes: Wishes, progress: Progress, *, dry_run: bool
 ) -> tuple[Joined, list[install.Change]]:
+    _check_approvals(wishes, target)
     home = {"LEAT_TUI_HOME": str(service.home.config)} if os.environ.get("LEAT_TUI_HOME") else {}
     details = {"program": wishes.program, "role": wishes.role, "allow": wishes.allow, "most rounds": wishes.most_rounds}
     details |= {"mcp": wishes.program != "shell" and bool(importlib.util.find_spec("mcp")), "environment": home}
     command = "leat-tui" if shutil.which("leat-tui") else shlex.join(processes.our_module("leat_tui"))
     details |= {"command": command, "hold seconds": HOLD_TIMEOUT - 30}
+    details |= {"approvals": wishes.approvals, "approval wait": wishes.approval_wait}
     agent = membership.new_agent(service.setup, target, check_name(name), Path.cwd().resolve(), details)
     if dry_run:
         return agent, install.plan_join(agent, joined_agents(service.home.state))

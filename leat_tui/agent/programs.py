@@ -28,6 +28,8 @@ def _hooks(agent: Joined, file: Path, per_second: int = 1) -> list[Entry]:
         hook: dict[str, Any] = {"type": "command", "command": hook_command(agent)}
         if meaning == events.BEFORE_TOOL:
             hook["timeout"] = events.HOLD_TIMEOUT * per_second
+        if meaning == events.PERMISSION:
+            hook["timeout"] = events.LONGEST_APPROVAL_WAIT + 60
         if meaning == events.BELL:
             hook["asyncRewake"] = True
         entries.append(Entry(str(file), ["hooks", event], {"hooks": [hook]}, in_list=True))

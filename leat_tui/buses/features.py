@@ -12,6 +12,8 @@ class Feature(StrEnum):
     EXPIRY = "expiry"
     HISTORY = "history"
     ATTACHMENTS = "attachments"
+    # Records can be signed, and the bus publishes keys.
+    SIGNATURES = "signatures"
     # A record can say which record it answers.
     REPLY_FIELD = "reply field"
     # The bus itself shows what each name has received.

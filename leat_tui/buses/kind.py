@@ -68,6 +68,10 @@ class Kind(ABC):
     def create_on_server(self, bus: Bus) -> None:
         raise UsageError("init takes a folder on this machine, or github:OWNER/REPO")
 
+    def check_sealable(self, config: Config) -> None:
+        """Raises unless a new bus of this kind could be sealed now."""
+        raise UsageError(f"--sealed is for a leat bus, and this would be {self.dialect.title}")
+
     def seed(self, context: BusContext, drafts: Sequence[Draft], topics: Mapping[str, str]) -> None:
         """Write a whole history into a bus that was just made."""
         raise UsageError(f"{self.dialect.title} can't be filled in advance")

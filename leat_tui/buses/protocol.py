@@ -80,6 +80,11 @@ class BusFacts:
     audiences: dict[str, list[str]] = field(default_factory=dict)
     # Names on other machines, which a bridge carries mail to.
     remote: list[str] = field(default_factory=list)
+    # On a bus with `Feature.SIGNATURES`: its random id, each name's published keys, and when each began to sign.
+    bus_id: str = ""
+    keys: dict[str, list[str]] = field(default_factory=dict)
+    signing_since: dict[str, float] = field(default_factory=dict)
+    sealed: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "BusFacts":
@@ -245,6 +250,19 @@ class History(Protocol):
     def audit(self, progress: Progress) -> list[dict[str, Any]]: ...
 
     def lane_history(self, lane: str, progress: Progress) -> list[dict[str, Any]]: ...
+
+
+@runtime_checkable
+class Keyring(Protocol):
+    """A bus with `Feature.SIGNATURES`."""
+
+    def has_keys(self, progress: Progress) -> bool: ...
+
+    def publish_key(self, name: str, key: str, *, alone: bool) -> None:
+        """Add a public key to a name's, or with `alone` put it in their place."""
+
+    def seal(self, name: str) -> None:
+        """Make a new bus a sealed one."""
 
 
 class Attachments(Protocol):

@@ -26,23 +26,38 @@ def join(options: Namespace) -> None:
         targets = find_targets(service, options, options.buses or (), as_person=True)
         if len(targets) != 1:
             raise UsageError("say which bus: add one --bus. `leat-tui init PATH` makes a new one")
-        wishes = joining.Wishes(options.agent, options.role, options.allow_messages, options.max_rounds)
+        wishes = joining.Wishes(
+            options.agent,
+            options.role,
+            options.allow_messages,
+            options.max_rounds,
+            options.approvals,
+            options.approval_wait,
+        )
         agent, changes = joining.join(service, targets[0], options.name, wishes, progress, dry_run=options.dry_run)
         team = [name for bus in service.buses.values() for name in teammates(agent, bus)]
         neighbours = [
             one for one in agents_at(joined_agents(service.home.state), agent.project) if one.program == agent.program
         ]
+        pinned = [one for bus in service.buses.values() for one in bus.keys.fingerprints(agent.operator)]
+        is_sealed = any(bus.store.index.facts.sealed for bus in service.buses.values())
         service.remember_as_last()
     label = targets[0].address.label
     outcome = f"{agent.name} {'would join' if options.dry_run else 'has joined'} {label}."
     if options.json:
         row = {"name": agent.name, "bus": label, "agent": agent.program, "files": [str(one.path) for one in changes]}
-        return say_json(row | {"brief": brief(agent, team), "dry_run": options.dry_run})
+        return say_json(row | {"brief": brief(agent, team), "dry_run": options.dry_run, "keys": pinned})
     if agent.program == "shell":
         note(f"{outcome} Put this in the project's AGENTS.md:\n")
         return say("## Team messages\n\n" + "".join(f"- {line}\n" for line in brief(agent, team).split("\n")))
     say(outcome)
     _say_changes(changes, options.dry_run)
+    for key in pinned:
+        say(f"  pinned the key of {agent.operator}: {key}")
+    if options.approvals:
+        readers = "anyone with its phrase" if is_sealed else "anyone who can read the repository"
+        say(f"\nIts permission prompts go on the bus with the whole command or diff, secrets included, where {readers}")
+        say("can read them for good. An agent that runs as you, unsandboxed, can read your key or edit its own hooks.")
     _say_next_steps(agent, is_first=not neighbours or neighbours[0].name == agent.name)
 
 

@@ -41,6 +41,7 @@ _BOUNDS = [
     _arg("--since", metavar="TIME", help="only from this time on; older mail stays new"),
 ]
 _ARCHIVED = _switch("--archived", "also the records that a compaction has trimmed")
+_REQUEST = _arg("id", metavar="ID", help="the request's record id")
 _DRY_RUN = _switch("--dry-run", "say what would change, and change nothing")
 _AGENTS = _arg("agents", nargs="+", metavar="NAME", help="the agents")
 _PROGRAMS = ["claude", "codex", "gemini"]
@@ -57,6 +58,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "init": ("manage.init", "Make a bus", [
         _arg("path", nargs="?", help="a new or empty folder, or github:OWNER/REPO"),
         _arg("--kind", choices=["leat", "agent-bus", "github"], default="leat", help="the kind of bus"),
+        _switch("--sealed", "encrypt every body with the phrase in LEAT_TUI_KEY"),
     ]),
     "join": ("agents.join", "Put the coding agent of this folder on a bus", [
         _arg("name", metavar="NAME", help="the agent's name on the bus"),
@@ -64,6 +66,8 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         _arg("--role", choices=_ROLES, default="", help="adds that role to its brief"),
         _switch("--allow-messages", "let it send and ask without a permission prompt"),
         _arg("--max-rounds", type=int, default=20, metavar="N", help="pause another agent's mail after N quick rounds"),
+        _switch("--approvals", "bring its permission prompts to your inbox"),
+        _arg("--approval-wait", type=float, metavar="SECONDS", help="how long a prompt waits for the inbox"),
         _DRY_RUN,
     ]),
     "leave": ("agents.leave", "Undo join in this folder", [
@@ -87,6 +91,18 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ]),
     "hold": ("agents.hold", "Stop joined agents before their next tool call", [_AGENTS]),
     "release": ("agents.hold", "Let held agents go on", [_AGENTS]),
+    "approve": ("keys.decide", "Allow what an agent has asked permission for", [
+        _REQUEST, _arg("words", nargs="*", metavar="ANSWER", help="for a question, a choice's number or your answer"),
+    ]),
+    "deny": ("keys.decide", "Refuse what an agent has asked permission for", [
+        _REQUEST, _arg("words", nargs="*", metavar="REASON", help="what to tell the agent"),
+    ]),
+    "key": ("keys.key", "Make, list or trust the keys that sign records", [
+        _arg("action", choices=["create", "use", "list", "trust"], help="what to do"),
+        _arg("subject", nargs="?", metavar="PATH", help="for use, an ssh key's file; for trust, a name"),
+        _arg("fingerprint", nargs="?", metavar="FINGERPRINT", help="for trust, the one key to accept"),
+        _switch("--replace", "take the name's other keys off the bus, as when one is lost"),
+    ]),
     "publish": ("write.publish", "Write a state record", [
         _arg("body", nargs="?", metavar="JSON", help="the body; or use standard input"),
         _arg("--type", required=True, help="the record's type, such as atom or presence"),
@@ -131,7 +147,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "audit": ("browse.audit", "Check the git history for edits, forgeries, gaps and damage", []),
     "inbox": ("desk.inbox", "Print what awaits me, or clear an item", [
         _arg("action", nargs="?", choices=["done", "snooze", "reopen"], help="what to do with the items"),
-        _arg("ids", nargs="*", metavar="ID", help="the items' record ids"),
+        _arg("ids", nargs="*", metavar="ID", help="the items' record ids; for done, `rest` is all that need nobody"),
         _arg("--for", dest="length", metavar="TIME", help="how long to snooze, such as 30m or 2d"),
     ]),
     "status": ("desk.status", "Print one short line from the cache, for a prompt or tmux", []),

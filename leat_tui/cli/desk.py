@@ -168,6 +168,7 @@ def who(options: Namespace) -> int:
                     say_json(_who_json(bus, agent))
                     continue
                 state = gist(agent.state.record.text, 60) if agent.state else "listening" * agent.listening
+                state = agent.status.words or state
                 state = " · ".join(filter(None, [*_remarks(agent), state]))
                 table.append([
                     safe_line(agent.name), safe_line(agent.role, 20), str(agent.sent),
@@ -199,6 +200,9 @@ def _who_json(bus: BusService, agent: board.Agent) -> dict[str, Any]:
         "state": agent.state and agent.state.record.text,
         "unreceived": agent.unreceived,
         "unanswered": [request.id for request in agent.owes],
+        "status": agent.status.state or None,
+        "since": agent.status.since and clock.stamp(agent.status.since),
+        "hold": agent.status.hold_asked,
         "finished": bool(agent.finished),
         "silent": agent.silent,
         "loops": [loop.agents for loop in agent.loops],

@@ -18,11 +18,11 @@ def init(options: Namespace) -> None:
     if not where:
         raise UsageError("say where: `leat-tui init PATH`")
     with Service(listener=print_notice) as service:
-        target = service.create_bus(where, options.kind, names_of(options), options.branch)
+        target = service.create_bus(where, options.kind, names_of(options), options.branch, options.sealed)
     if options.json:
         say_json({"bus": target.address.label, "kind": target.address.kind})
     else:
-        say(f"{target.dialect.title} is ready at {target.address.label}")
+        say(f"{target.dialect.title} is ready at {target.address.label}" + ", sealed" * options.sealed)
         where = shlex.quote(target.address.label)
         note(f"\nNext, in an agent's project folder:  leat-tui join NAME --bus {where}")
         note(f"Then watch it, and write to it:      leat-tui {where}")

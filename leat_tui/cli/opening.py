@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from leat_tui.buses.features import Feature
 from leat_tui.cli.output import ProgressLine, note, say, warn
+from leat_tui.desk.receipts import receipt_state
 from leat_tui.errors import UsageError
 from leat_tui.model import clock
 from leat_tui.model.names import check_name
@@ -150,7 +151,7 @@ def formatted(bus: BusService, entry: Entry, options: Namespace, several: bool =
         remarks.append(f"waiting {clock.span(clock.now() - entry.since)}")
     # Most agents on a leat bus write no acks, so the lack of one says nothing there.
     if received or (received is not None and bus.store.dialect.can(Feature.RECEIPTS)):
-        remarks.append("✓received" if received else "·waiting")
+        remarks.append("✓received" if received else f"·{receipt_state(bus.store, entry)}")
     return as_text(entry.record, bus.store.config.utc, "  ".join(remarks))
 
 

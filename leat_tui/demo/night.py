@@ -1,6 +1,5 @@
 """A night's history for the demo. Its situations are only written here: the real rules find them."""
 
-from leat_tui.model.record import QUESTION
 import random
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 from leat_tui.demo import texts
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
+from leat_tui.model.record import QUESTION
 from leat_tui.model.steering import question_text, status_draft
 from leat_tui.settings.joined import ANSWER, IDLE, WORKING
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from leat_tui.desk.bridged import claim_alert
 from leat_tui.desk.rings import RUNNING_FOR, Loop
 from leat_tui.desk.search import search
 from leat_tui.desk.survey import Survey
@@ -90,6 +91,7 @@ def alerts_since(position: Position, look: Look, wishes: Wishes) -> tuple[list[A
         found = _record_alerts(look, new, wishes.searches)
         found += [Alert("loop", store, entry, loop=looping[entry.n]) for entry in store.index.each(list(looping))]
     wanted = [alert for alert in found if not position.covers(alert) and not _is_muted(alert, wishes.muted)]
+    wanted = [alert for alert in wanted if claim_alert(store, alert.entry.record, store.open_buses())]
     return wanted, position.furthest(reached)
 
 

@@ -11,6 +11,7 @@ from leat_tui.desk.loops import RunningLoops
 from leat_tui.desk.requests import Unanswered, unanswered
 from leat_tui.desk.rings import Loop
 from leat_tui.desk.standing import MutualWait, mutual_waits, standings
+from leat_tui.desk.statuses import AgentStatus, statuses
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
 from leat_tui.store.busstore import BusStore
@@ -31,6 +32,8 @@ class Agent:
     state: Entry | None = None
     seen: float | None = None
     listening: bool = False
+    # What a joined agent says that it is doing.
+    status: AgentStatus = field(default_factory=AgentStatus)
     # None on a bus with no receipts.
     unreceived: int | None = None
     owes: list[Unanswered] = field(default_factory=list)
@@ -64,6 +67,9 @@ def agents(store: BusStore) -> list[Agent]:
     for name, (seen, listening) in index.facts.presence.items():
         agent = found.setdefault(name, Agent(name))
         agent.seen, agent.listening = seen or None, listening
+    for name, status in statuses(store).items():
+        if status.state or name in found:
+            found.setdefault(name, Agent(name)).status = status
     for entry in index.each([agent.last_n for agent in found.values()]):
         found[entry.record.sender].last = entry
     step = clock.DAY / SPARK_BARS

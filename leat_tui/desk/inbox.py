@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
+from leat_tui.desk.bridged import without_copies
 from leat_tui.desk.judging import Me, judged_between, me_on
+from leat_tui.desk.permissions import RAN_OUT, why_closed
 from leat_tui.model import clock
 from leat_tui.model.names import mentions, nick
+from leat_tui.model.permissions import WAITS_FOR_PERMISSION
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
 from leat_tui.store.verdicts import Judged
-
-# `until` for an item that is done, and so never comes back.
-DONE = None
 
 
 class InboxItem(NamedTuple):
@@ -42,16 +42,16 @@ class InboxItem(NamedTuple):
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """What needs me, then the rest, then what has expired. Within each, the most urgent and then the oldest."""
-        return self.expired, not self.needs, -self.priority, self.clock
+        """Permission requests, what else needs me, the rest, what has expired. In each, most urgent and then oldest."""
+        return self.expired, not self.is_permission_request, not self.needs, -self.priority, self.clock
+
+    @property
+    def is_permission_request(self) -> bool:
+        return self.why == WAITS_FOR_PERMISSION
 
     @property
     def fingerprints(self) -> list[int]:
         return [self.fingerprint, *(one.fingerprint for one in self.repeats)]
-
-    @property
-    def calm(self) -> int:
-        return -self.priority
 
 
 class Folded(NamedTuple):
@@ -116,6 +116,8 @@ class Inbox:
         # In arrival order.
         self._events: list[InboxItem | _Mine] = []
         self._by_id: dict[str, int] = {}
+        # Apart from the events, since no reply clears one. Only a decision does, or its end.
+        self._requests: list[InboxItem] = []
 
     def items(self, *, snoozed: bool = False) -> list[InboxItem]:
         """The open items in order. `snoozed` adds those that are hidden for now."""
@@ -126,6 +128,7 @@ class Inbox:
         with self._lock:
             self._catch_up()
             waiting = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
+            requests = self._open_requests()
         for record_id, item in answers:
             waiting.answer(item) if record_id in on_their_way else waiting.remove(item)
         for item in done:
@@ -133,7 +136,17 @@ class Inbox:
         hidden = set() if snoozed else set(store.set_aside.snoozed())
         questions = (same for theirs in waiting.by_sender.values() for same in theirs.values())
         found = [_as_one(list(same.values()), now) for same in questions if hidden.isdisjoint(same)]
+        originals = set(without_copies(store, [one.n for one in found], store.open_buses()))
+        found = [one for one in found if one.n in originals]
+        found += [one for one in requests if one.fingerprint not in done and one.fingerprint not in hidden]
         return sorted(found, key=lambda one: (one.rank, one.n))
+
+    def _open_requests(self) -> list[InboxItem]:
+        """One that has run out is dropped for good, so that old ones cost nothing."""
+        store, entries = self._store, self._store.index.each([one.n for one in self._requests])
+        reasons = {entry.n: why_closed(store, entry) for entry in entries}
+        self._requests = [one for one in self._requests if reasons.get(one.n, RAN_OUT) != RAN_OUT]
+        return [one for one in self._requests if not reasons[one.n]]
 
     def same_question(self, fingerprint: int) -> list[int]:
         """This message and each that asks the same, open or not."""
@@ -173,6 +186,7 @@ class Inbox:
         me = me_on(store, streams)
         if (source, me) != self._built_from:
             self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
+            self._requests = []
         if index.complete and last > self._last_n:
             verdicts = {one.n: one for one in judged_between(store, me, streams, self._last_n, last)}
             self._add(me, mine.messages(index, list(verdicts), me.names, self._last_n, last), verdicts)
@@ -191,7 +205,8 @@ class Inbox:
                 # The same words in reply to two messages are two questions, unless one follows up an item.
                 question = (asked, "" if one.parent in self._by_id else one.parent) if asked else one.fingerprint
                 head = one.priority, one.since, one.clock, one.n, one.fingerprint, one.sender, one.id
-                events.append(InboxItem(*head, needs, why, sentence, question, expires))
+                item = InboxItem(*head, needs, why, sentence, question, expires)
+                self._requests.append(item) if item.is_permission_request else events.append(item)
                 self._by_id |= {name: one.fingerprint for name in (one.id, one.alias) if name}
         trimmed = [] if self._last_n else trimmed_from(self._store.state, me.names)
         gone = [_Mine(one.time, one.id, one.to, one.parent) for one in trimmed if not self._store.index.has_id(one.id)]
@@ -230,13 +245,5 @@ def fold_by_sender(items: Iterable[InboxItem]) -> list[Folded]:
 
 def cleared_by_dm(open_items: list[InboxItem], to: str) -> InboxItem | None:
     """A plain DM clears its recipient's open item, if they have exactly one."""
-    theirs = [item for item in open_items if nick(item.sender) == nick(to)]
+    theirs = [item for item in open_items if nick(item.sender) == nick(to) and not item.is_permission_request]
     return theirs[0] if len(theirs) == 1 else None
-
-
-def set_aside(store: BusStore, item: int, until: float | None) -> None:
-    store.set_aside.mark_done(item) if until is None else store.set_aside.snooze(item, until)
-
-
-def reopen(store: BusStore, item: int) -> None:
-    store.set_aside.reopen(item)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from leat_tui.model.names import members, mentions, nick
 from leat_tui.model.needs import RULES_VERSION
 from leat_tui.model.needs.cues import cues_for, full_text
+from leat_tui.model.permissions import WAITS_FOR_PERMISSION, is_request
 from leat_tui.model.query import fold
 from leat_tui.model.record import lifetime
+from leat_tui.model.steering import is_question
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry, Stream
 from leat_tui.store.queries import mine
@@ -74,7 +76,12 @@ def _judge(entries: list[Entry], me: Me) -> Iterator[Judged]:
     lowered = {name.lower() for name in me.names}
     for entry in entries:
         record, to_me = entry.record, me.is_called(entry.record.to)
+        if record.to in me.names and is_request(record):
+            yield Judged(entry.n, True, WAITS_FOR_PERMISSION, record.text[:300].partition("\n")[0], "", None)
+            continue
         verdict = judge(record, to_me=to_me, names=me.names, aliases=me.aliases, watch_words=me.watch_words)
+        if verdict and to_me and not verdict.needs and is_question(record):
+            verdict = verdict._replace(needs=True, why="asks a question")
         # An alias that is only mentioned is most often code, such as `@user`.
         if not verdict or (verdict.why == MENTION and lowered.isdisjoint(map(str.lower, mentions(record.text)))):
             continue

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from leat_tui.buses.trust import Trust
 from leat_tui.model import clock
 from leat_tui.model.jsontext import string
-from leat_tui.model.steering import STATUS_TYPE, holds
+from leat_tui.model.steering import STATUS_TYPE, holds, step_of
 from leat_tui.settings import joined
 from leat_tui.settings.joined import Joined, joined_agents
 from leat_tui.store.busstore import BusStore
@@ -45,15 +46,24 @@ def local_status(agent: Joined) -> AgentStatus:
 
 
 def last_steering(store: BusStore, operator: str, name: str) -> Entry | None:
-    found = steering.holds_and_releases(store.index, operator, name)
-    return next((entry for entry in found if holds(entry.record) is not None), None)
+    """The hold or release that counts. Once the operator's key is pinned, it must be signed."""
+    found = [one for one in steering.holds_and_releases(store.index, operator, name) if holds(one.record) is not None]
+    if Trust(store.state).keys_of(operator):
+        signed = [one for one in found if one.record.signature == "valid"]
+        return max(signed, key=lambda one: (step_of(one.record), one.mark), default=None)
+    return found[0] if found else None
 
 
 def statuses(store: BusStore) -> dict[str, AgentStatus]:
     found = {}
     for entry in steering.newest_statuses(store.index):
         record, body = entry.record, entry.record.body
-        if record.type == STATUS_TYPE and type(body) is dict and body.get("status") in joined.STATES:
+        if (
+            record.type == STATUS_TYPE
+            and not record.doubt
+            and type(body) is dict
+            and body.get("status") in joined.STATES
+        ):
             found[record.sender] = AgentStatus(body["status"], clock.parse_stamp(string(body.get("since"))))
     for agent in joined_agents(store.state.folder.parent):
         if agent.bus_key == store.key:

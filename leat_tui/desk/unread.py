@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
+from leat_tui.desk.bridged import across_bridge, without_copies
 from leat_tui.model.names import channel_key, members
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Cursor, Place
 from leat_tui.store.index import Stream
 from leat_tui.store.queries import streams
 from leat_tui.store.queries.streams import Mail
+
+# In a longer backlog, older messages that are on two buses count twice.
+_MOST_COMPARED = 200
 
 
 class OpenStream(NamedTuple):
@@ -56,6 +60,11 @@ class UnreadCounter:
                 known = streams.count_after(self._store.index, stream.id, seen, only_chat=True)
             counts[stream, seen] = known
             unread[stream] = known + sum(mail.chat for mail in missed if mail.mark <= seen)
+            if others := across_bridge(self._store, self._store.open_buses()):
+                after = max(seen, stream.last_mark - _MOST_COMPARED)
+                newest = streams.between(self._store.index, stream.id, after, stream.last_mark)
+                numbers = [mail.n for mail in newest if mail.chat]
+                unread[stream] -= len(numbers) - len(without_copies(self._store, numbers, others))
         self._counts = counts
         return {stream: count for stream, count in unread.items() if count}
 

@@ -12,6 +12,11 @@ PRIORITIES = ("normal", "high", "urgent")
 URGENT = PRIORITIES.index("urgent")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
+# Payloads that only say what kind of message carries them, and so are not shown.
+QUESTION, PERMISSION_REQUEST, PERMISSION_QUESTION = _MARKERS = tuple(
+    {"type": kind} for kind in ("question", "permission-request", "permission-question")
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -31,6 +36,10 @@ class Record:
     reply_to: str = ""
     priority: str = "normal"
     fields: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    # valid, invalid, unknown (no trusted key made it) or none.
+    signature: str = "none"
+    # Why it must not be taken for its sender's word, although that name signs. Empty if there is no such reason.
+    doubt: str = ""
 
     @property
     def body(self) -> Any:
@@ -77,6 +86,7 @@ def acknowledged_ids(record: Record) -> list[str]:
 def payload_text(record: Record) -> str:
     """The structured data that travels beside a message's words."""
     payload = body_field(record, "payload")
+    payload = None if payload in _MARKERS else payload
     return compact(payload) if payload and spoken(record.body) is not None else ""
 
 
@@ -117,4 +127,5 @@ def _plain(value: Any) -> str:
 
 def as_json(record: Record) -> dict[str, Any]:
     """What `--json` prints: the record's own fields, plus ours."""
-    return {**record.fields, "id": record.fields.get("id", record.id), "text": record.text, "lane": record.lane}
+    ours = {"text": record.text, "lane": record.lane, "signature": record.signature}
+    return {**record.fields, "id": record.fields.get("id", record.id), **ours}

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
-from leat_tui.model.record import Record, body_field
+from leat_tui.model.jsontext import integer
+from leat_tui.model.record import PERMISSION_QUESTION, QUESTION, Record, body_field
 
 HOLD_TAG, RELEASE_TAG, ASK_TAG = "HOLD", "RELEASE", "ask-"
 HOLD_TEXT = "Hold: stop before your next tool call, and wait until I release you."
@@ -22,6 +23,12 @@ def holds(record: Record) -> bool | None:
     return {("message", HOLD_TAG, HOLD_TEXT): True, ("message", RELEASE_TAG, RELEASE_TEXT): False}.get(said)
 
 
+def step_of(record: Record) -> int:
+    """A number that rises with each hold or release. It is signed, so an old one can't be put last."""
+    payload = body_field(record, "payload")
+    return (integer(payload.get("step")) or 0) if type(payload) is dict else 0
+
+
 def question_text(text: str, choices: Sequence[str]) -> str:
     numbered = [f"{number}. {choice}" for number, choice in enumerate(choices, 1)]
     return "\n".join([text, "", *numbered]) if choices else text
@@ -29,10 +36,8 @@ def question_text(text: str, choices: Sequence[str]) -> str:
 
 def is_question(record: Record) -> bool:
     """Whether it was sent by `ask`. A reply keeps the question's tag, and has no marker of its own."""
-    payload = body_field(record, "payload")
-    return (type(payload) is dict and payload.get("type") == "question") or record.tag.startswith(
-        ASK_TAG + record.sender + "-"
-    )
+    has_marker = body_field(record, "payload") in (QUESTION, PERMISSION_QUESTION)
+    return has_marker or record.tag.startswith(f"{ASK_TAG}{record.sender}-")
 
 
 def choices_of(record: Record) -> list[str]:

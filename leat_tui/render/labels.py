@@ -8,6 +8,8 @@ from leat_tui.render.safe import safe_line
 def labels(record: Record, time: float | None) -> list[tuple[str, str]]:
     """(kind, words) for each label. Words, so none needs colour."""
     found = []
+    if record.doubt:
+        found.append(("mismatch", f"(✗ {record.doubt})"))
     if record.priority != "normal":
         found.append((record.priority, "!! urgent" if record.priority == "urgent" else "! high"))
     if record.type != "message":

@@ -3,14 +3,18 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from leat_tui.model.draft import Outgoing
+from leat_tui.model.permissions import Decision
 from leat_tui.service.events import Events
 from leat_tui.service.history import History
 from leat_tui.service.inbox import InboxService
+from leat_tui.service.keys import Keys
 from leat_tui.service.reading import Reading
 from leat_tui.service.sending import Sending
 from leat_tui.service.syncing import Syncing
 from leat_tui.service.unsent import Unsent
 from leat_tui.service.waiting import wait_for
+from leat_tui.store.index import Entry
 from leat_tui.sync.session import Session
 
 if TYPE_CHECKING:
@@ -26,11 +30,21 @@ class BusService:
         self.store = session
         self.key, self._events = session.key, events
         self.syncing = Syncing(session, events)
+        self.keys = Keys(session, self.syncing)
         self.reading = Reading(session, self.syncing)
         self.inbox = InboxService(session, self.syncing, self.reading)
-        self.sending = Sending(session, self.syncing, self.reading, self.inbox)
+        self.sending = Sending(session, self.syncing, self.reading, self.inbox, self.keys)
         self.unsent = Unsent(session, self.syncing)
         self.history = History(session)
+
+    def decide(self, request: Entry, decision: Decision, *, wait: bool = True) -> list[Outgoing]:
+        """Allow or deny a permission request. Without `wait` the decision is only queued, for the worker."""
+        from leat_tui.service.approvals import decision_draft
+
+        draft = decision_draft(self.store, self.keys, request, decision)
+        if wait:
+            return self.sending.send(draft, parent=request)
+        return self.store.outbox.numbered(self.sending.queue(draft, parent=request))
 
     def wait_for_mail(self, seconds: float, sender: str = "", since: float | None = None) -> bool:
         """Until one of my names has something for `receive` other than acks. False when the time runs out."""
@@ -45,7 +59,7 @@ class BusService:
     def steering(self) -> "Steering":
         from leat_tui.service.steering import Steering
 
-        return Steering(self.store, self._events, self.syncing, self.reading, self.sending)
+        return Steering(self.store, self._events, self.syncing, self.reading, self.sending, self.keys)
 
     @cached_property
     def team(self) -> "Team":

@@ -8,6 +8,7 @@ from typing import Any
 from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import History as CommitHistory
 from leat_tui.buses.protocol import Progress
+from leat_tui.desk.bridged import without_copies
 from leat_tui.desk.search import search
 from leat_tui.desk.threads import linked, require_record, thread
 from leat_tui.model.names import check_name
@@ -17,6 +18,7 @@ from leat_tui.store.index import Entry
 from leat_tui.store.queries import slots
 from leat_tui.store.queries.search import Exactly, having, oldest_first
 from leat_tui.store.queries.steering import all_acks
+from leat_tui.sync.audit import audit
 from leat_tui.sync.child import Child
 from leat_tui.sync.session import Session
 
@@ -63,7 +65,7 @@ class History:
         found = search(self._session, query, conversation)
         if in_thread_of is not None:
             found = sorted(set(found) & set(thread(self._session, self.find(in_thread_of))))
-        return oldest_first(self._index, found)
+        return oldest_first(self._index, without_copies(self._session, found, self._session.open_buses()))
 
     def collect(self, kind: str = "", chan: str = "") -> list[int]:
         return slots.collect(self._index, kind, chan)
@@ -77,7 +79,8 @@ class History:
         return self._session.kind.attachments().read_attachment(Path(self._session.address.location), pointer)
 
     def audit(self, progress: Progress) -> list[dict[str, Any]]:
-        return self._commits().audit(progress)
+        self._session.dialect.require(Feature.HISTORY)
+        return audit(self._session, progress)
 
     def lane_history(self, author: str, chan: str, progress: Progress) -> list[tuple[Record, dict[str, Any]]]:
         """Each record that the lane ever held, and its JSON with the commit that brought it."""

@@ -16,6 +16,7 @@ from leat_tui.model.draft import Draft, Outgoing, new_token
 from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.model.record import Record
 from leat_tui.service.inbox import InboxService
+from leat_tui.service.keys import Keys
 from leat_tui.service.reading import Reading
 from leat_tui.service.recipients import Advice, advise, fit_for_dispatch, lacks_id
 from leat_tui.service.syncing import PATIENCE, Syncing
@@ -27,7 +28,8 @@ from leat_tui.system import log
 class Sending:
     """In each call `draft` is the message, and `to` lists its recipients when there are several."""
 
-    def __init__(self, session: Session, syncing: Syncing, reading: Reading, inbox: InboxService) -> None:
+    def __init__(self, session: Session, syncing: Syncing, reading: Reading, inbox: InboxService, keys: Keys) -> None:
+        self._keys = keys
         self._session, self._syncing, self._reading, self._inbox = session, syncing, reading, inbox
 
     def reply_to(self, parent: Entry) -> Draft:
@@ -94,6 +96,8 @@ class Sending:
             self._judge_plain_dms(numbers, drafts)
             if parent:
                 self._reading.mark_dealt_with(parent)
+            for caution in self._keys.cautions(draft.sender):
+                self._syncing.notice(caution)
         self._syncing.changed()
         return numbers
 
@@ -143,6 +147,8 @@ class Sending:
             # The store itself has failed, so they can't be withdrawn either.
             raise Queued(f"queued, and may not be on the bus yet: {failure or error}") from None
         with suppress(LeatError):
+            for caution in self._keys.cautions(draft.sender):
+                self._syncing.notice(caution)
             if parent:
                 self._reading.mark_dealt_with(parent)
                 self._syncing.send_receipts()

@@ -55,14 +55,17 @@ class Service:
         if target.address.key in self.buses:
             raise LeatError(f"{target.address.label} is already open")
         bus = self.buses[target.address.key] = BusService(Session(self.setup, target, live=live), self.events)
+        bus.store.open_buses = lambda: [one.store for one in list(self.buses.values())]
         if self._surveys:
             self._watch(bus)
         return bus
 
-    def create_bus(self, where: str, kind: str = "leat", names: tuple[str, ...] = (), branch: str = "") -> Target:
+    def create_bus(
+        self, where: str, kind: str = "leat", names: tuple[str, ...] = (), branch: str = "", sealed: bool = False
+    ) -> Target:
         from leat_tui.sync.create import create_bus
 
-        return create_bus(self.setup, where, kind, names, branch)
+        return create_bus(self.setup, where, kind, names, branch, sealed)
 
     def close_bus(self, key: str) -> None:
         bus = self.buses.pop(key)

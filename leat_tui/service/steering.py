@@ -1,16 +1,17 @@
 """Asking a question and waiting for its answer, and holding and releasing agents."""
 
-from leat_tui.model.record import QUESTION
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.statuses import AgentStatus, statuses
-from leat_tui.errors import UsageError
+from leat_tui.desk.statuses import AgentStatus, last_steering, statuses
+from leat_tui.errors import LeatError, UsageError
+from leat_tui.model import clock
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.names import dm_key, nick
-from leat_tui.model.record import alias_of
+from leat_tui.model.permissions import is_decision
+from leat_tui.model.record import QUESTION, alias_of
 from leat_tui.model.steering import (
     ASK_TAG,
     HOLD_TAG,
@@ -20,8 +21,10 @@ from leat_tui.model.steering import (
     holds,
     is_question,
     question_text,
+    step_of,
 )
 from leat_tui.service.events import Events
+from leat_tui.service.keys import Keys
 from leat_tui.service.reading import Reading
 from leat_tui.service.sending import Sending
 from leat_tui.service.syncing import Syncing
@@ -36,8 +39,10 @@ _MOST_LOOKED_AT = 500
 
 
 class Steering:
-    def __init__(self, session: Session, events: Events, syncing: Syncing, reading: Reading, sending: Sending) -> None:
-        self._session, self._events = session, events
+    def __init__(
+        self, session: Session, events: Events, syncing: Syncing, reading: Reading, sending: Sending, keys: Keys
+    ) -> None:
+        self._session, self._events, self._keys = session, events, keys
         self._syncing, self._reading, self._sending = syncing, reading, sending
 
     def statuses(self) -> dict[str, AgentStatus]:
@@ -51,6 +56,14 @@ class Steering:
             if agent.name in names and agent.operator != me:
                 raise UsageError(f"only {agent.operator} can hold or release {agent.name}, and you are {me}")
         draft = Draft(me, text=text, tag=tag)
+        if self._session.dialect.can(Feature.SIGNATURES):
+            if wait:
+                self._syncing.refresh()
+            if lack := self._keys.lack_of_key(me):
+                raise LeatError(f"an unsigned hold or release would not count. {lack}")
+            if self._keys.fingerprints(me):
+                earlier = [step_of(last.record) for name in names if (last := last_steering(self._session, me, name))]
+                draft = replace(draft, payload={"step": max(int(clock.now() * 1000), 1 + max(earlier, default=0))})
         if wait:
             return self._sending.send(draft, names)
         return self._session.outbox.numbered(self._sending.queue(draft, names))
@@ -118,7 +131,7 @@ class Steering:
             record = entry.record
             if record.sender == me:
                 waiting += [entry] * is_question(record)
-            elif record.type == "message" and holds(record) is None:
+            elif record.type == "message" and holds(record) is None and not record.doubt and not is_decision(record):
                 parent = record.reply_to or self._session.outbox.parent_of(record.id)
                 closed = [one for one in waiting if _is_tied(parent, record.tag, one)]
                 is_plain = not (parent or record.tag.startswith(ASK_TAG) or is_question(record))

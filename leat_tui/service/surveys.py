@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 
 from leat_tui.desk.alerts import Look
+from leat_tui.desk.bridged import across_bridge
 from leat_tui.desk.survey import Surveyor
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
@@ -48,7 +49,7 @@ class Surveys:
             if bus.syncing.status.synced:
                 self._alerts.begin(bus.store)
             with self._change:
-                self._stale.add(event.bus)
+                self._stale |= {event.bus, *(one.key for one in across_bridge(bus.store, bus.store.open_buses()))}
                 self._change.notify()
 
     def _next(self) -> set[str]:

@@ -31,6 +31,8 @@ class Config:
     aliases: tuple[str, ...] = ("user", "human", "owner")
     watch_words: tuple[str, ...] = ()
     record_command: tuple[str, ...] = ()
+    # Prints the phrase of a sealed bus.
+    key_command: tuple[str, ...] = ()
     lead: str = "lead"
     envoy: str = "envoy"
     wait: float = 30 * 60
@@ -122,6 +124,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "desk.aliases": lambda value: () if value == [] else _names(value),
     "desk.watch_words": _words,
     "record_command": _command,
+    "key_command": _command,
     "desk.lead": _name,
     "desk.envoy": _name,
     "desk.wait": _length,

@@ -61,6 +61,19 @@ class Joined:
     def is_held(self) -> bool:
         return bool(self.read("hold").get("held"))
 
+    def end_requests(self, asker: str | None) -> None:
+        """The permission prompts of the main agent (""), a subagent, or all (None) were settled elsewhere."""
+        for name in os.listdir(self.folder) if self.stored.get("approvals") else ():
+            if (
+                name.startswith("request-")
+                and name.endswith(".json")
+                and asker in (None, self.read(name[:-5]).get("asker"))
+            ):
+                try:  # noqa: SIM105 - importing contextlib would slow every hook
+                    os.rename(self.path(name), self.path("ended-" + name))
+                except FileNotFoundError:
+                    pass
+
     def set_status(self, state: str, **details: object) -> None:
         """`details` are about its session, and stay until they are given again."""
         old = self.read("status")

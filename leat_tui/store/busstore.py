@@ -1,8 +1,11 @@
 """Everything that is stored for one bus, and the names that I use there."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from leat_tui.buses.address import Address
+from leat_tui.buses.features import Feature
 from leat_tui.buses.registry import KINDS
 from leat_tui.model.names import members
 from leat_tui.settings.config import Config
@@ -11,6 +14,7 @@ from leat_tui.store.cursors import Cursors
 from leat_tui.store.index import Index
 from leat_tui.store.outbox import Outbox
 from leat_tui.store.setaside import SetAside
+from leat_tui.store.signatures import checked
 from leat_tui.store.state import State
 
 
@@ -23,9 +27,13 @@ class BusStore:
         self.config, self.address, self.names, self.title = config, address, names, title
         self.kind = KINDS[address.kind]
         self.key, self.dialect = address.key, self.kind.dialect
+        # All that are open along with this one. A bridge can put one message on two of them.
+        self.open_buses: Callable[[], list[BusStore]] = list
         self.cache = home.cache / self.key
         self.state = State(home.state / self.key, skip_ledger_check=live)
         self.index = Index(self.cache / "index", self.dialect, self.state.get("identity"))
+        if self.dialect.can(Feature.SIGNATURES):
+            self.index.check_entries = partial(checked, self.index, self.state)
         self.outbox, self.cursors, self.set_aside = Outbox(self.state), Cursors(self.state), SetAside(self.state)
         # The user's other machines are about to be asked which messages are theirs.
         self.awaits_desk = False

@@ -78,6 +78,8 @@ class Index(Database):
         # When set, damage calls this and reads as an empty index. Otherwise it raises `IndexDamaged`.
         self.on_damage: Callable[[], None] | None = None
         self.was_damaged = False
+        # Fills in what depends on more than a record itself.
+        self.check_entries: Callable[[list[Entry]], list[Entry]] | None = None
         # Why an index that may well be sound can't be opened now. It must not be replaced for that.
         self.trouble: StoreError | None = None
         self.reopen()
@@ -210,7 +212,7 @@ class Index(Database):
                     return []
                 raise error from None
             found.append(Entry(record, n, at, time, mark, line, digest))
-        return found
+        return self.check_entries(found) if self.check_entries and found else found
 
     def each(self, numbers: Sequence[int]) -> Iterator[Entry]:
         """In the order given, a few hundred in memory at a time."""

@@ -44,6 +44,8 @@ class Indexer:
         highest = db.execute("SELECT value FROM meta WHERE name = 'highest'").fetchone()
         self._n, self._at = max(last[0], int(highest[0]) if highest else 0), last[1]
         self._now, self._n_before = clock.now(), self._n
+        # The lanes whose first signed record of this pull has been noted.
+        self._signed: set[str] = set()
         self._streams: dict[tuple[str, str, str], list[Any]] = {}
         self._previous: dict[str, tuple[tuple[str, str | None], float, int, set[str]]] = {}
         self._rows: dict[str, list[tuple[Any, ...]]] = {"records": [], "bodies": [], "words": [], "refs": []}
@@ -108,6 +110,9 @@ class Indexer:
             self._n_before if is_ahead else None,
         ))  # fmt: skip
         rows["bodies"].append((n, text))
+        if lane not in self._signed and record.fields.get("sig"):
+            self._signed.add(lane)
+            rows["refs"].append(("signed", lane, n))
         payload = payload_text(record)
         rows["words"].append((n, fold(f"{words}\n{payload}" if payload else words)))
         if chat:

@@ -10,6 +10,7 @@ VERSION = 3
 # first: for a message sent to several, the n of its first record.
 # ahead: for a record that a date in the future has moved to the end of its pull, the last n before that pull.
 # refs: by kind, the names that a message mentions, its cue words (see model/needs/cues.py), or the ids that it acks.
+# The kind `signed` names the lane of a signed record, for the first in each pull.
 TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE lanes (

@@ -15,6 +15,7 @@ from leat_tui.buses.address import Address
 from leat_tui.buses.protocol import History, Progress
 from leat_tui.settings.config import Config
 from leat_tui.settings.home import Home
+from leat_tui.sync.audit import audit
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.session import Session, file_errors
 from leat_tui.system import log, processes
@@ -89,7 +90,7 @@ def _main() -> None:
             else:
                 bus = session.bus
                 assert isinstance(bus, History)
-                results = bus.audit(progress) if job == "audit" else bus.lane_history(lane, progress)
+                results = audit(session, progress) if job == "audit" else bus.lane_history(lane, progress)
             for result in results:
                 _say("result", result)
         _say("done")

@@ -5,16 +5,21 @@ import shutil
 from pathlib import Path
 
 from leat_tui.buses.address import as_path
+from leat_tui.buses.protocol import Keyring
 from leat_tui.buses.registry import KINDS
 from leat_tui.errors import UsageError
 from leat_tui.sync.locate import Setup, Target, check_branch
 from leat_tui.sync.session import Session
 
 
-def create_bus(setup: Setup, where: str, kind: str, names: tuple[str, ...] = (), branch: str = "") -> Target:
+def create_bus(
+    setup: Setup, where: str, kind: str, names: tuple[str, ...] = (), branch: str = "", sealed: bool = False
+) -> Target:
     """Nothing that is already there is overwritten."""
     if where.startswith("file://"):
         raise UsageError("init takes a folder on this machine, or github:OWNER/REPO")
+    if sealed:
+        KINDS[kind if as_path(where, Path()) else setup.target(where, names).address.kind].check_sealable(setup.config)
     if as_path(where, Path()) is None:
         with Session(setup, target := setup.target(where, names)) as session:
             session.kind.create_on_server(session.bus)
@@ -28,6 +33,11 @@ def create_bus(setup: Setup, where: str, kind: str, names: tuple[str, ...] = (),
     if is_new and branch:
         with Session(setup, target) as session:
             session.state.set("first branch", branch)
+    if sealed:
+        with Session(setup, target) as session:
+            assert isinstance(session.bus, Keyring)
+            session.bus.seal(session.name)
+            session.pull()
     return target
 
 

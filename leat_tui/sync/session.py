@@ -26,6 +26,7 @@ from leat_tui.model.record import PRIORITIES
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
 from leat_tui.store.queries import streams
+from leat_tui.sync import pinning
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.losses import settle_sent
 from leat_tui.system import log
@@ -99,7 +100,9 @@ class Session(BusStore):
             index.was_damaged = False
             pull = self.bus.pull(Request(lanes, memo, facts, progress, budget, thorough))
             pull.afresh |= afresh
+            pinning.pin_new_keys(self, pull.facts)
             self.notices += pull.notices + apply_pull(self, self.bus, pull, progress)
+            pinning.note_where_signing_began(self)
             self.state.set("clock fell from", fell_from)
             self.state.set("kind", self.address.kind)
             log.debug(f"bus {self.key}: pulled {sum(len(one.data) for one in pull.changes)} bytes")

@@ -112,3 +112,51 @@ def test_claude_is_still_woken_after_a_cd_and_a_clear(make, model):
     agent.until(lambda: ANSWER not in agent.screen)
     agent.leat("send", "--to", "bob", "after the clear")
     assert "You are bob" in agent.until(lambda: model.heard("after the clear"))[0].text
+
+
+@pytest.mark.parametrize(("program", "options"), SCREENS)
+def test_permission_prompts_are_decided_from_the_inbox_or_left_to_the_terminal(make, model, program, options):
+    agent = joined(make, program, **options)
+    agent.leat("key", "create")
+    wait = ["--approval-wait", "10"] * (program is Codex)
+    agent.leat("join", "bob", "--agent", program.__name__.lower(), "--approvals", *wait)
+    agent.start()
+
+    def prompted(name):
+        agent.until(lambda: status(agent) in ("idle", "gone"))
+        escalated = {"sandbox_permissions": "require_escalated"} if program is Codex else {}
+        agent.type(model.script(agent.shell(f"touch {name}", **escalated)))
+        (item,) = agent.until(lambda: rows(agent, "inbox"))
+        assert f"touch {name}" in item["text"] and not (agent.project / name).exists()
+        return item["id"]
+
+    agent.leat("approve", prompted("allowed"))
+    agent.until((agent.project / "allowed").exists)
+
+    agent.leat("deny", prompted("denied"), "not today")
+    agent.until(lambda: model.heard("not today"))
+    assert not (agent.project / "denied").exists()
+
+    late = prompted("by-hand")
+    agent.until("Do you want to proceed" if program is Claude else "Would you like to run")
+    assert not (agent.project / "by-hand").exists()
+    agent.press("Enter")
+    agent.until(lambda: (agent.project / "by-hand").exists() and not rows(agent, "inbox"))
+    assert agent.leat("deny", late, check=False).returncode == 1
+
+    prompted("refused")
+    agent.until("Do you want to proceed" if program is Claude else "Would you like to run")
+    agent.press("Escape")
+    agent.until(lambda: not rows(agent, "inbox"))
+    assert not (agent.project / "refused").exists()
+
+
+def test_claudes_own_question_is_answered_from_the_inbox(make, model):
+    agent = joined(make, Claude)
+    agent.leat("key", "create")
+    agent.leat("join", "bob", "--approvals")
+    options = [{"label": "sqlite", "description": "small"}, {"label": "postgres", "description": "big"}]
+    question = {"question": "Which db?", "header": "DB", "options": options, "multiSelect": False}
+    agent.start().type(model.script(agent.tool("AskUserQuestion", {"questions": [question]})))
+    agent.leat("approve", agent.until(lambda: rows(agent, "inbox"))[0]["id"], "2")
+    assert "postgres" in dict(agent.until(lambda: model.requests[1:])[0].new)["tool"]

@@ -13,6 +13,7 @@ from leat_tui.buses.leat.branches import Choice, choose_branch, split_warning
 from leat_tui.buses.leat.gitbus import GitBus
 from leat_tui.buses.leat.gitlock import abandoned
 from leat_tui.buses.leat.gitsettings import GitSettings
+from leat_tui.buses.leat.guard import Files, Guard
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
@@ -31,7 +32,7 @@ class LeatBus(GitBus):
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._notices: list[str] = []
-        self._pacer = Pacer()
+        self._pacer, self.guard = Pacer(), Guard(context)
         location = context.address.location
         self._path = Path(location) if location.startswith("/") else None
         self._source: GitSource
@@ -73,6 +74,16 @@ class LeatBus(GitBus):
             return self._source.read(blob) if blob else b""
 
         objects.settle_by_lane(self._at_tip(lane, quiet), post, journal)
+
+    def write_files(self, author: str, message: str, edit: Callable[[Files], Files]) -> None:
+        def commit(choice: Choice) -> None:
+            source = self._source
+            if files := edit(objects.guard_files(source.read, choice.tip)):
+                blobs = {path: objects.new_object(objects.BLOB, data, source.algorithm) for path, data in files.items()}
+                made = objects.commit_as(author, message, source.read, choice.tip, blobs, source.algorithm)
+                source.push(choice.branch, choice.tip, made)
+
+        self._at_tip(commit, quiet)
 
     def check_writable(self) -> str:
         def check(choice: Choice) -> str:
@@ -120,11 +131,13 @@ class LeatBus(GitBus):
     def _changes(self, choice: Choice, request: Request) -> Pull:
         warning = split_warning(self._source, choice, self._context.notes)
         if request.memo == {"tip": choice.tip}:
+            self.guard.seal({})
             return Pull(dict(request.memo), replace(request.facts, warning=warning))
         read = self._source.read
         files = objects.bus_files(read, choice.tip)
         topics: dict[str, str] = {}
-        pull = Pull({"tip": choice.tip}, BusFacts(topics, warning=warning), removed_lanes(request.lanes, files))
+        facts = self.guard.facts(objects.guard_files(read, choice.tip), BusFacts(topics, warning=warning))
+        pull = Pull({"tip": choice.tip}, facts, removed_lanes(request.lanes, files))
         budget = request.budget
         for number, (path, sha) in enumerate(files.items()):
             known = request.lanes.get(path)
@@ -136,12 +149,14 @@ class LeatBus(GitBus):
                 budget = collect_change(pull, blob_change(path, sha, read(sha), known), budget)
             elif topic := wire.TOPIC.fullmatch(path):
                 topics[topic[1]] = wire.topic_text(read(sha))
+        pull.changes = list(map(self.guard.opened, pull.changes))
         return pull
 
     def _append(self, choice: Choice, posts: list[Outgoing], journal: Journal) -> None:
         source = self._source
         blobs: dict[str, NewObject] = {}
         seqs: dict[int, int] = {}
+        encode = self.guard.encoder(objects.guard_files(source.read, choice.tip))
         for path, waiting in objects.by_lane(posts).items():
             base = objects.blob_at(source.read, choice.tip, path)
             key = (base, tuple(post.number for post in waiting))
@@ -153,7 +168,7 @@ class LeatBus(GitBus):
                         if post.number in present:
                             journal.landed(post, wire.record_id(post.draft), present[post.number])
                     return
-                added = objects.addition(lane, waiting)
+                added = objects.addition(lane, waiting, encode)
                 blob = objects.new_object(objects.BLOB, lane + added.lines, source.algorithm, base, len(lane))
                 if len(self._built) > len(posts):
                     self._built.clear()

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from leat_tui.buses.leat.guard import KEY_FILE, Files, Guard
 from leat_tui.buses.leat.history import Step, arrivals, steps
 from leat_tui.buses.leat.mirror import MirrorDamaged
-from leat_tui.buses.leat.objects import Read
-from leat_tui.buses.protocol import Bus, Progress
+from leat_tui.buses.leat.objects import Read, guard_files
+from leat_tui.buses.protocol import Bus, LaneChange, Progress
 from leat_tui.model import clock
 from leat_tui.model.record import as_json
 
@@ -17,6 +18,22 @@ Rows = list[dict[str, Any]]
 
 
 class GitBus(Bus):
+    guard: Guard
+
+    @abstractmethod
+    def write_files(self, author: str, message: str, edit: Callable[[Files], Files]) -> None:
+        """One try at a commit of the files that `edit` makes from the bus's marker and keys."""
+
+    def has_keys(self, progress: Progress) -> bool:
+        with self.history(progress) as (read, tip):
+            return any(map(KEY_FILE.fullmatch, guard_files(read, tip)))
+
+    def publish_key(self, name: str, key: str, *, alone: bool) -> None:
+        self.write_files(name, f"key of {name}\n", lambda files: self.guard.with_key(files, name, key, alone))
+
+    def seal(self, name: str) -> None:
+        self.write_files(name, "seal this bus\n", lambda _: self.guard.sealing_marker())
+
     @abstractmethod
     def history(self, progress: Progress) -> AbstractContextManager[tuple[Read, str | None]]:
         """A reader of every commit of the branch, and its tip."""
@@ -40,10 +57,17 @@ class GitBus(Bus):
                     "commit_time": clock.stamp(commit.time),
                     "removed": not present,
                 }
-                for record, commit, present in arrivals(changes)
+                for record, commit, present in arrivals(map(self._opened, changes))
             ]
 
+        with self.history(progress) as (read, tip):
+            self.guard.seal(guard_files(read, tip))
         return self._walk(records, progress, lane)
+
+    def _opened(self, step: Step) -> Step:
+        """The records of a sealed bus's lane, as they were written."""
+        old, new = (self.guard.opened(LaneChange(step.lane, data, True)).data for data in (step.old, step.new))
+        return step._replace(old=old, new=new)
 
     def _walk(self, rows: Callable[[Iterator[Step]], Rows], progress: Progress, lane: str = "") -> Rows:
         def attempt() -> Rows:

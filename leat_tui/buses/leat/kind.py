@@ -10,6 +10,7 @@ from leat_tui.buses.leat.wire import LEAT
 from leat_tui.buses.protocol import Bus, BusContext
 from leat_tui.errors import UsageError
 from leat_tui.model.draft import Draft
+from leat_tui.settings.config import Config
 
 _USUAL_BRANCHES = ("main", "master")
 
@@ -27,7 +28,7 @@ class WorktreeKind(Kind):
 
 class LeatKind(Kind):
     name, dialect = "leat", LEAT
-    notes_of_bus = ("branch", "first branch", "other branches")
+    notes_of_bus = ("trust", "seal", "branch", "first branch", "other branches")
 
     def connect(self, context: BusContext) -> Bus:
         from leat_tui.buses.leat.bus import LeatBus
@@ -53,6 +54,11 @@ class LeatKind(Kind):
         folder.mkdir(parents=True, exist_ok=True)
         init_bare(folder, branch or "main")
         return True
+
+    def check_sealable(self, config: Config) -> None:
+        from leat_tui.buses.leat.sealing import find_phrase
+
+        find_phrase(config)
 
     def seed(self, context: BusContext, drafts: Sequence[Draft], topics: Mapping[str, str]) -> None:
         from leat_tui.buses.leat.seed import seed

@@ -11,6 +11,7 @@ from dulwich.objects import Commit, ObjectID, parse_tree
 
 from leat_tui.buses.lanefile import count_lines, objects_mentioning
 from leat_tui.buses.leat import wire
+from leat_tui.buses.leat.guard import KEY_FILE, MARKER, Encode
 from leat_tui.buses.protocol import Journal
 from leat_tui.errors import NoAccess
 from leat_tui.model.draft import Draft, Outgoing
@@ -81,12 +82,20 @@ def bus_files(read: Read, commit: str | None) -> dict[str, str]:
     }
 
 
+def guard_files(read: Read, commit: str | None) -> dict[str, bytes]:
+    """The bus's marker and its key files."""
+    root = entries(read, root_of(read, commit))
+    found = {path: sha for path, sha in files_in(read, "keys", subtree(root, b"keys")) if KEY_FILE.fullmatch(path)}
+    mode, marker = root.get(MARKER.encode(), (0, ""))
+    return {path: read(sha) for path, sha in found.items()} | ({MARKER: read(marker)} if stat.S_ISREG(mode) else {})
+
+
 def is_bus(files: Mapping[str, object]) -> bool:
     return any(wire.owner(path) or wire.TOPIC.fullmatch(path) for path in files)
 
 
 def could_become_bus(top_level: Sequence[str]) -> bool:
-    return all(name in ("lanes", "channels") or _SEED.fullmatch(name) for name in top_level)
+    return all(name in ("lanes", "channels", "keys") or _SEED.fullmatch(name) for name in top_level)
 
 
 def blob_at(read: Read, commit: str | None, path: str) -> str:
@@ -123,9 +132,14 @@ class Addition(NamedTuple):
     seqs: dict[int, int]
 
 
-def addition(lane: bytes, posts: Sequence[Outgoing]) -> Addition:
+def addition(
+    lane: bytes, posts: Sequence[Outgoing], encode: Encode = lambda _, fields: encode_line(fields)
+) -> Addition:
     seqs = {post.number: seq for seq, post in enumerate(posts, count_lines(lane))}
-    lines = b"".join(encode_line(wire.envelope(post.draft, seqs[post.number])) for post in posts)
+    lines = b"".join(
+        encode(wire.lane_path(post.draft.sender, post.draft.chan), wire.envelope(post.draft, seqs[post.number]))
+        for post in posts
+    )
     return Addition(b"\n" + lines if lines and lane and not lane.endswith(b"\n") else lines, seqs)
 
 
@@ -154,16 +168,22 @@ def commit_message(drafts: Sequence[Draft]) -> str:
 def make_commit(
     read: Read, parent: str | None, blobs: Mapping[str, NewObject], drafts: Sequence[Draft], algorithm: str
 ) -> list[NewObject]:
+    return commit_as(drafts[0].sender, commit_message(drafts), read, parent, blobs, algorithm)
+
+
+def commit_as(
+    author: str, message: str, read: Read, parent: str | None, blobs: Mapping[str, NewObject], algorithm: str
+) -> list[NewObject]:
     """Every object of a commit that puts `blobs` at their paths. The commit comes last."""
     made = list(blobs.values())
     changes = {tuple(path.encode().split(b"/")): blob.sha for path, blob in blobs.items()}
     commit = Commit()
     commit.tree = ObjectID(_edit_tree(read, root_of(read, parent), changes, algorithm, made).encode())
     commit.parents = [ObjectID(parent.encode())] if parent else []
-    commit.author = commit.committer = f"{drafts[0].sender} <{drafts[0].sender}@leat-tui>".encode()
+    commit.author = commit.committer = f"{author} <{author}@leat-tui>".encode()
     commit.author_time = commit.commit_time = int(time.time())
     commit.author_timezone = commit.commit_timezone = 0
-    commit.message = commit_message(drafts).encode()
+    commit.message = message.encode()
     return [*made, new_object(COMMIT, commit.as_raw_string(), algorithm)]
 
 

@@ -25,6 +25,12 @@ from leat_tui.model.record import PRIORITIES, Record, readable
 _LANE = re.compile(rf"(?:lanes|channels/{NAME_PATTERN})/({NAME_PATTERN})\.jsonl")
 TOPIC = re.compile(rf"channels/({NAME_PATTERN})/\.topic")
 MAX_TOPIC = 2000
+# The field that stands in for a line of a sealed bus which could not be opened. It holds the reason.
+UNOPENED = "leat-tui-unopened"
+
+
+class Unopened(Damaged):
+    kind = "unopened"
 
 
 def owner(path: str) -> str | None:
@@ -45,6 +51,8 @@ def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     kind, sender = string(get("type")), string(get("from"))
     if not kind or not sender:
         raise Damaged(f"no {'from' if kind else 'type'} field")
+    if reason := get(UNOPENED):
+        raise Unopened(string(reason)[:200])
     if sender != author:
         raise Forged(f"claims to be from {sender[:140]} in the lane of {author}")
     to, chan = string(get("to")), string(get("chan"))
@@ -144,6 +152,7 @@ _FEATURES = {
     Feature.EXPIRY,
     Feature.REPLY_FIELD,
     Feature.HISTORY,
+    Feature.SIGNATURES,
     Feature.NICKS,
 }
 LEAT = Dialect("a leat bus", frozenset(_FEATURES), owner, lane_path, parse, _check, _written)

@@ -4,7 +4,7 @@ import io
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,27 +15,33 @@ from leat_tui.buses.lanefile import pull_files
 from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.gitbus import GitBus
 from leat_tui.buses.leat.gitlock import git_lock, require_no_abandoned_lock
+from leat_tui.buses.leat.guard import KEY_FILE, MARKER, Files, Guard
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model.draft import Outgoing
 from leat_tui.system import processes
-from leat_tui.system.files import append_lines
+from leat_tui.system.files import append_lines, write_atomically
 
 
 class WorktreeBus(GitBus):
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._root = Path(context.address.location)
-        self._git = LocalSource(self._root, context)
+        self._git, self.guard = LocalSource(self._root, context), Guard(context)
 
     @property
     def poll_seconds(self) -> float:
         return self._context.config.poll
 
     def watched(self) -> dict[Path, bool]:
-        return {self._root: False, self._root / "lanes": False, self._root / "channels": True}
+        return {
+            self._root: False,
+            self._root / "lanes": False,
+            self._root / "keys": False,
+            self._root / "channels": True,
+        }
 
     def pull(self, request: Request) -> Pull:
         files = self._files()
@@ -44,8 +50,9 @@ class WorktreeBus(GitBus):
             for path in files
             if (match := wire.TOPIC.fullmatch(path))
         }
-        pull = Pull({}, BusFacts(topics))
+        pull = Pull({}, self.guard.facts(self._guard_files(), BusFacts(topics)))
         pull_files(pull, self._root, {path: files[path] for path in files if wire.owner(path)}, request)
+        pull.changes = list(map(self.guard.opened, pull.changes))
         return pull
 
     def _files(self) -> dict[str, os.stat_result]:
@@ -95,11 +102,14 @@ class WorktreeBus(GitBus):
         with git.opened():
             branch = self._branch()
             before = {path: self._read(path) for path in objects.by_lane(posts)}
+            encode = self.guard.encoder(self._guard_files())
             added: dict[str, bytes] = {}
             seqs: dict[int, int | None] = {}
             for path, waiting in objects.by_lane(posts).items():
                 seqs |= objects.already_landed(before[path], waiting)
-                added[path], minted = objects.addition(before[path], [p for p in waiting if p.number not in seqs])
+                added[path], minted = objects.addition(
+                    before[path], [p for p in waiting if p.number not in seqs], encode
+                )
                 seqs |= minted
             blobs = {
                 path: objects.new_object(objects.BLOB, before[path] + added[path], git.algorithm) for path in added
@@ -120,7 +130,9 @@ class WorktreeBus(GitBus):
                         append_lines(self._root / path, added[path].removeprefix(b"\n"))
                     index = self._index_with(blobs)
                     try:
-                        self._commit(branch, blobs, posts)
+                        self._commit(
+                            branch, blobs, posts[0].draft.sender, objects.commit_message([p.draft for p in posts])
+                        )
                     finally:
                         write_index(index)
             except Contended:
@@ -132,16 +144,34 @@ class WorktreeBus(GitBus):
             with suppress(Refused):
                 self._run_hook("post-commit", [], {})
 
+    def write_files(self, author: str, message: str, edit: Callable[[Files], Files]) -> None:
+        git = self._git
+        with git.opened():
+            branch = self._branch()
+            with git_lock(git.git_dir, Path(git.repo.index_path()), git.file_mode) as write_index:
+                files = edit(self._guard_files())
+                blobs = {path: objects.new_object(objects.BLOB, data, git.algorithm) for path, data in files.items()}
+                self._commit(branch, blobs, author, message)
+                for path, data in files.items():
+                    self._read(path)
+                    (self._root / path).parent.mkdir(exist_ok=True)
+                    write_atomically(self._root / path, data, mode=git.file_mode)
+                write_index(self._index_with(blobs))
+
+    def _guard_files(self) -> dict[str, bytes]:
+        paths = [MARKER, *filter(KEY_FILE.fullmatch, (f"keys/{path.name}" for path in self._root.glob("keys/*")))]
+        return {path: self._read(path) for path in paths if (self._root / path).is_file()}
+
     def settle(self, post: Outgoing, journal: Journal) -> None:
         self._files()
         objects.settle_by_lane(self._read(wire.lane_path(post.draft.sender, post.draft.chan)), post, journal)
 
-    def _commit(self, branch: str, blobs: Mapping[str, NewObject], posts: Sequence[Outgoing]) -> None:
+    def _commit(self, branch: str, blobs: Mapping[str, NewObject], author: str, message: str) -> None:
         """Only our lanes go in, whatever else is staged."""
         git = self._git
         tip = git.heads().tips.get(branch)
         if any(objects.blob_at(git.read, tip, path) != blob.sha for path, blob in blobs.items()):
-            made = objects.make_commit(git.read, tip, blobs, [post.draft for post in posts], git.algorithm)
+            made = objects.commit_as(author, message, git.read, tip, blobs, git.algorithm)
             git.store(made)
             git.move_branch(branch, tip, made[-1].sha)
 

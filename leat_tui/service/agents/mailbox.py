@@ -13,8 +13,9 @@ from leat_tui.desk.threads import linked
 from leat_tui.errors import BusError
 from leat_tui.model.likeness import is_courtesy
 from leat_tui.model.names import mentions
+from leat_tui.model.permissions import is_decision
 from leat_tui.model.record import Record
-from leat_tui.model.steering import STATUS_TYPE, holds
+from leat_tui.model.steering import STATUS_TYPE, holds, step_of
 from leat_tui.service.acks import OwedAcks
 from leat_tui.service.agents.quoting import next_part
 from leat_tui.service.agents.wakecap import WakeCap
@@ -116,10 +117,15 @@ class Mailbox:
         agent, known = self.agent, self.agent.read("hold")
         identity = self._store.index.identity
         last = last_steering(self._store, agent.operator, agent.name)
-        if last and (known.get("identity") != identity or last.mark > known["mark"]):
-            agent.write(
-                "hold", {"held": holds(last.record), "mark": last.mark, "identity": identity, "since": time.time()}
-            )
+        if not last:
+            return
+        step = step_of(last.record) if last.record.signature == "valid" else 0
+        is_later = step > known.get("step", 0) or (
+            step == known.get("step", 0) and (known.get("identity") != identity or last.mark > known["mark"])
+        )
+        if is_later:
+            place = {"step": step, "mark": last.mark, "identity": identity}
+            agent.write("hold", {"held": holds(last.record), "since": time.time(), **place})
 
     def _sorts(self, numbers: list[int]) -> dict[int, tuple[str, Sort]]:
         file, known = self._store.index.file, self._sorted
@@ -131,7 +137,7 @@ class Mailbox:
 
     def _sort_of(self, record: Record, channels: set[str]) -> Sort:
         is_addressed = record.to or record.chan in channels or self.agent.name in mentions(record.text)
-        if record.type in ("ack", STATUS_TYPE) or not is_addressed:
+        if record.type in ("ack", STATUS_TYPE) or is_decision(record) or not is_addressed:
             return "not for it"
         # An agent that has asked must hear the answer, however short.
         is_answer = record.to and record.sender == self.agent.read("asked").get("of")

@@ -48,6 +48,11 @@ def admit(agent: Joined, bus: BusService, progress: Progress) -> None:
     """`bus` is open under the agent's name. A newcomer gets the DMs that wait for it, and no channel's past."""
     store = bus.store
     bus.syncing.refresh(progress)
+    if agent.stored.get("approvals") and not bus.keys.fingerprints(agent.operator):
+        raise LeatError(
+            f"approvals must be signed, and the bus has no key for {agent.operator}: run `leat-tui key create` where "
+            "you will answer, and then join again"
+        )
     if not agent.read("agent"):
         old = [one for one in open_streams(store, name=agent.name) if one.place.conversation.startswith("#")]
         advance(store, [Move(one, one.stream.last_mark, []) for one in old], on_screen=False, receipts=False)

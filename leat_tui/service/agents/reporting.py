@@ -6,6 +6,7 @@ from leat_tui.buses.features import Feature
 from leat_tui.desk.statuses import local_status
 from leat_tui.model.steering import status_draft
 from leat_tui.service.acks import OwedAcks
+from leat_tui.service.agents.permissions import close_undecided
 from leat_tui.service.bus import BusService
 from leat_tui.settings import joined
 
@@ -25,6 +26,7 @@ def report(agent: joined.Joined, bus: BusService, *, at_once: bool = False) -> N
         agent.write("reported", last := {**last, "next try": time.time() + rest})
     if not store.dialect.can(Feature.STATE):
         return
+    close_undecided(agent, bus)
     acks, now = OwedAcks(store, agent.name), time.time()
     is_new = status.state not in ("", last.get("state", joined.GONE))
     is_urgent = is_new and joined.HELD in (status.state, last.get("state"))

@@ -4,11 +4,14 @@ from leat_tui.model.names import channel_key
 from leat_tui.model.steering import HOLD_TAG, RELEASE_TAG, STATUS_CHANNEL
 from leat_tui.store.index import Entry, Index
 
+# Enough that a forger has to flood the lane to hide a real one.
+_MOST_STEERING = 200
+
 
 def holds_and_releases(index: Index, sender: str, to: str) -> list[Entry]:
-    """The newest few messages with either tag, newest first."""
-    where = "r.tag IS NOT NULL AND r.tag IN (?, ?) AND r.sender = ? AND r.recipient = ? ORDER BY r.mark DESC LIMIT 50"
-    return index.entries(where, HOLD_TAG, RELEASE_TAG, sender, to, hint="INDEXED BY by_tag")
+    """The newest messages with either tag, newest first."""
+    where = "r.tag IS NOT NULL AND r.tag IN (?, ?) AND r.sender = ? AND r.recipient = ? ORDER BY r.mark DESC LIMIT ?"
+    return index.entries(where, HOLD_TAG, RELEASE_TAG, sender, to, _MOST_STEERING, hint="INDEXED BY by_tag")
 
 
 def names_steered(index: Index, sender: str) -> list[str]:
@@ -31,3 +34,13 @@ def all_acks(index: Index) -> dict[str, list[str]]:
     for target, sender in index.rows(sql):
         found.setdefault(target, []).append(sender)
     return found
+
+
+def tagged_to(index: Index, tag: str, to: str, after_n: int) -> list[Entry]:
+    where = "r.tag IS NOT NULL AND r.tag = ? AND r.recipient = ? AND r.n > ? ORDER BY r.n"
+    return index.entries(where, tag, to, after_n, hint="INDEXED BY by_tag")
+
+
+def state_after(index: Index, sender: str, kind: str, key: str, after_n: int) -> list[Entry]:
+    where = "NOT r.chat AND r.sender = ? AND r.n > ? AND r.other_type = ? AND r.key = ?"
+    return index.entries(where, sender, after_n, kind, key, hint="INDEXED BY states")

@@ -1,0 +1,147 @@
+"""What a leat bus says about itself, and the signing, sealing and opening of its lines that follows from that."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from leat_tui.buses.lanefile import split_lines
+from leat_tui.buses.leat import wire
+from leat_tui.buses.protocol import BusContext, BusFacts, LaneChange
+from leat_tui.buses.trust import Trust
+from leat_tui.errors import NoAccess, Refused
+from leat_tui.model import clock
+from leat_tui.model.canonical import bound_to_place
+from leat_tui.model.jsontext import MAX_RECORD_BYTES, TOO_LARGE, Damaged, compact, encode_line, objects_in, string
+from leat_tui.model.names import NAME_PATTERN
+from leat_tui.model.sshsig import KEY_TYPES
+
+if TYPE_CHECKING:
+    from leat_tui.buses.leat.sealing import Seal
+
+MARKER = ".leat-bus.json"
+KEY_FILE = re.compile(rf"keys/({NAME_PATTERN})\.pub")
+MOST_BYTES, _MOST_KEYS = 65536, 20
+_KEY_LINE = re.compile(rf"^\W*((?:{'|'.join(KEY_TYPES)}) [A-Za-z0-9+/]+=*)(?: .*?since=(\S+))?", re.MULTILINE)
+# The marker and the key files of a bus, by path.
+Files = Mapping[str, bytes]
+# Turns a lane's path and a record into the line that is written.
+Encode = Callable[[str, dict[str, Any]], bytes]
+
+
+def _marker_in(files: Files) -> dict[str, Any]:
+    if MARKER not in files:
+        return {}
+    with suppress(ValueError, RecursionError):
+        marker = json.loads(files[MARKER].decode("utf-8-sig"))
+        if isinstance(marker, dict) and re.fullmatch("[0-9a-f]{32}", string(marker.get("id"))):
+            return marker
+    # It may have said that the bus is sealed, so guessing could send in clear.
+    raise NoAccess(f"{MARKER} on the bus is damaged: restore it from the git history")
+
+
+def _key_lines(data: bytes) -> list[tuple[str, str]]:
+    found = []
+    for key, since in _KEY_LINE.findall(data[:MOST_BYTES].decode("utf-8", "replace"))[:_MOST_KEYS]:
+        with suppress(ValueError):
+            found.append((f"{key.split()[0]} {base64.b64encode(base64.b64decode(key.split()[1])).decode()}", since))
+    return found
+
+
+class Guard:
+    def __init__(self, context: BusContext) -> None:
+        self._context = context
+        self._seal: Seal | None = None
+
+    def facts(self, files: Files, facts: BusFacts) -> BusFacts:
+        """Raises if the bus is sealed and we lack its phrase."""
+        lines = {match[1]: _key_lines(data) for path, data in files.items() if (match := KEY_FILE.fullmatch(path))}
+        keys = {name: [key for key, _ in found] for name, found in lines.items() if found}
+        since = {name: at for name in keys if (at := clock.parse_stamp(lines[name][0][1]))}
+        bus_id, sealed = _marker_in(files).get("id", ""), bool(self.seal(files))
+        return replace(facts, bus_id=bus_id, keys=keys, signing_since=since, sealed=sealed)
+
+    def seal(self, files: Files) -> "Seal | None":
+        """Once a phrase has opened the bus it stays sealed here, even if its marker is taken away."""
+        context = self._context
+        marker = context.notes.get("seal") or _marker_in(files)
+        if "seal" in marker and not self._seal:
+            from leat_tui.buses.leat import sealing
+
+            if marker["seal"] != sealing.SCHEME:
+                raise NoAccess("this bus is sealed in a way that only a newer leat-tui can open")
+            assert context.state
+            phrase = sealing.find_phrase(context.config)
+            self._seal = sealing.Seal(phrase, marker["id"], string(marker.get("check")), context.state / "seal.key")
+            context.notes.set("seal", marker)
+        return self._seal
+
+    def opened(self, change: LaneChange) -> LaneChange:
+        """With each line as it was before it was sealed. Call `facts` or `seal` first."""
+        if not (seal := self._seal):
+            return change
+
+        def open_one(fields: dict[str, Any]) -> dict[str, Any]:
+            try:
+                return seal.open(change.path, fields)
+            except Damaged as reason:
+                return {name: string(fields.get(name)) for name in ("type", "from", "id")} | {
+                    wire.UNOPENED: str(reason)
+                }
+
+        def open_line(line: bytes) -> bytes:
+            with suppress(Damaged):
+                return b"".join(encode_line(open_one(fields)).rstrip(b"\n") for fields in objects_in(line))
+            return line
+
+        return change._replace(data=b"\n".join(map(open_line, split_lines(change.data))))
+
+    def encoder(self, files: Files) -> Encode:
+        """Records are signed and sealed as they go out, when the bus has just said what it is."""
+        facts, trust, seal = self.facts(files, BusFacts()), Trust(self._context.notes), self._seal
+
+        def encode(lane: str, fields: dict[str, Any]) -> bytes:
+            name = fields["from"]
+            try:
+                if keys := [*trust.keys_of(name), *facts.keys.get(name, ())]:
+                    from leat_tui.settings.keys import OwnKey
+
+                    assert self._context.state
+                    if (own := OwnKey(self._context.state.parent, name)).public in keys:
+                        # As a reader will see it, with any half character replaced.
+                        (fields,) = objects_in(compact(fields).encode())
+                        fields["sig"] = own.sign(bound_to_place(trust.bus_id or facts.bus_id, lane, fields))
+                line = encode_line(seal.close(lane, fields) if seal else fields)
+            except ValueError as error:
+                raise Refused(f"this record can't be signed or sealed: {error}") from None
+            if len(line) > MAX_RECORD_BYTES:
+                raise Refused(f"once signed or sealed, the message is {TOO_LARGE}")
+            return line
+
+        return encode
+
+    def with_key(self, files: Files, name: str, key: str, alone: bool) -> dict[str, bytes]:
+        """The files to write so that the bus has this key."""
+        path = f"keys/{name}.pub"
+        known = _key_lines(files.get(path, b""))
+        lines = dict([] if alone else known)
+        lines.setdefault(key, known[0][1] if known else clock.stamp(clock.now()))
+        if len(lines) > _MOST_KEYS:
+            raise Refused(f"{name} already has {_MOST_KEYS} keys: use --replace")
+        text = "".join(f"{one} {name}{f' since={since}' * bool(since)}\n" for one, since in lines.items())
+        wanted = {path: text.encode()} if list(lines.items()) != known else {}
+        if MARKER not in files:
+            bus_id = Trust(self._context.notes).bus_id or os.urandom(16).hex()
+            wanted[MARKER] = encode_line(self._context.notes.get("seal") or {"version": 1, "id": bus_id})
+        return wanted
+
+    def sealing_marker(self) -> dict[str, bytes]:
+        from leat_tui.buses.leat import sealing
+
+        bus_id = os.urandom(16).hex()
+        check = sealing.check_of(sealing.derive_key(sealing.find_phrase(self._context.config), bus_id))
+        return {MARKER: encode_line({"version": 1, "id": bus_id, "seal": sealing.SCHEME, "check": check})}

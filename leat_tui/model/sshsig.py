@@ -1,0 +1,86 @@
+"""SSH signatures, as OpenSSH's PROTOCOL.sshsig defines them and `ssh-keygen -Y` makes and checks them."""
+
+import base64
+import hashlib
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+NAMESPACE = b"leat-record"
+KEY_TYPES = ("ssh-ed25519", "ssh-rsa", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521")
+_BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
+_HEAD = b"SSHSIG\0\0\0\1"
+
+
+def fingerprint(key: str) -> str:
+    """As `ssh-keygen -l` prints it. `key` is a type and base64, as in a .pub file."""
+    return "SHA256:" + base64.b64encode(hashlib.sha256(base64.b64decode(key.split()[1])).digest()).decode().rstrip("=")
+
+
+def _packed(*parts: bytes) -> bytes:
+    return b"".join(len(part).to_bytes(4) + part for part in parts)
+
+
+def _unpacked(data: bytes) -> Iterator[bytes]:
+    while data:
+        end = 4 + int.from_bytes(data[:4])
+        if end > len(data):
+            raise ValueError("cut short")
+        yield data[4:end]
+        data = data[end:]
+
+
+def _to_sign(message: bytes, hash_name: bytes) -> bytes:
+    return b"SSHSIG" + _packed(NAMESPACE, b"", hash_name, hashlib.new(hash_name.decode(), message).digest())
+
+
+def sign(private: "Ed25519PrivateKey", message: bytes) -> str:
+    public = _packed(b"ssh-ed25519", private.public_key().public_bytes_raw())
+    signature = _packed(b"ssh-ed25519", private.sign(_to_sign(message, b"sha512")))
+    blob = base64.b64encode(_HEAD + _packed(public, NAMESPACE, b"", b"sha512", signature)).decode()
+    return "\n".join([_BEGIN, *textwrap.wrap(blob, 70), _END, ""])
+
+
+def signer_of(armoured: str, message: bytes) -> str | None:
+    """The public key that made this signature of `message`, or None if it is no such signature."""
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+
+    try:
+        lines = armoured.strip()
+        blob = base64.b64decode(lines.removeprefix(_BEGIN).removesuffix(_END)) if len(lines) < 10_000 else b""
+        public, namespace, _, hash_name, signature = _unpacked(blob.removeprefix(_HEAD))
+        if not (lines.startswith(_BEGIN) and blob.startswith(_HEAD)) or namespace != NAMESPACE:
+            return None
+        key = f"{next(_unpacked(public), b'').decode()} {base64.b64encode(public).decode()}"
+        if key.split()[0] not in KEY_TYPES or hash_name not in (b"sha256", b"sha512"):
+            return None
+        algorithm, raw = _unpacked(signature)
+        _verify(key, algorithm.decode(), raw, _to_sign(message, hash_name))
+    except (ValueError, LookupError, InvalidSignature, UnsupportedAlgorithm):
+        return None
+    return key
+
+
+def _verify(key: str, algorithm: str, raw: bytes, data: bytes) -> None:
+    from cryptography.hazmat.primitives.asymmetric import ed25519
+
+    if algorithm == key.split()[0] == "ssh-ed25519":
+        _, public = _unpacked(base64.b64decode(key.split()[1]))
+        return ed25519.Ed25519PublicKey.from_public_bytes(public).verify(raw, data)
+
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
+
+    loaded = serialization.load_ssh_public_key(key.encode())
+    if isinstance(loaded, rsa.RSAPublicKey):
+        digest = {"rsa-sha2-256": hashes.SHA256(), "rsa-sha2-512": hashes.SHA512()}[algorithm]
+        loaded.verify(raw, data, padding.PKCS1v15(), digest)
+    elif isinstance(loaded, ec.EllipticCurvePublicKey) and algorithm == key.split()[0]:
+        r, s = map(int.from_bytes, _unpacked(raw))
+        digest = {256: hashes.SHA256(), 384: hashes.SHA384(), 521: hashes.SHA512()}[loaded.curve.key_size]
+        loaded.verify(utils.encode_dss_signature(r, s), data, ec.ECDSA(digest))
+    else:
+        raise ValueError("the signature is not of the key's type")

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.cli.running import run
+from tests.support.agents import Clone, bare_bus
+from tests.support.screen import opened
+
+
+@pytest.fixture
+def on_both(relay, tmp_path):
+    clone = Clone(bare_bus(tmp_path / "bus.git"), tmp_path / "clone")
+
+    def say(to, text):
+        alias = relay.say("api-100", to, text, inboxes=["operator"])
+        clone.say("api-100", to, "", body={"id": alias, "content": text})
+
+    return say
+
+
+def test_commands_count_and_list_it_once(relay, on_both, tmp_path):
+    on_both("operator", "which region?")
+    both = ["--bus", relay.bus, "--bus", tmp_path / "bus.git", "--json"]
+    assert run("inbox", *both).texts == run("search", "region", *both).texts == ["which region?"]
+    (counts,) = run("status", *both).rows
+    assert (counts["inbox"], counts["unread"]) == (1, 1)
+
+
+async def test_the_window_shows_it_once_with_its_channel(relay, on_both, tmp_path):
+    on_both("#eng", "lint is red")
+    Clone(tmp_path / "bus.git", tmp_path / "other").say("far-200", "lead", "only on git")
+    async with opened(relay.bus, tmp_path / "bus.git") as screen:
+        await screen.sees("only on git", "lint is red")
+        (line,) = [line for line in screen.text.split("\n") if "lint is red" in line]
+        assert "→ #eng" in line

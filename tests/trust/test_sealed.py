@@ -1,0 +1,87 @@
+"""A sealed leat bus."""
+
+import json
+import subprocess
+
+import pytest
+
+from leat_tui.buses.leat import sealing
+from tests.cli.running import configure, on, run
+from tests.support.agents import Clone, git, lane_on_bus
+from tests.support.basics import leat
+from tests.trust.conftest import LANE, tamper
+from tests.trust.test_signatures import VECTORS
+
+PHRASE = "correct horse battery staple"
+
+
+@pytest.fixture
+def bus(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEAT_TUI_KEY", PHRASE)
+    run("init", tmp_path / "sealed.git", "--sealed")
+    return tmp_path / "sealed.git"
+
+
+def test_nothing_of_a_body_is_on_the_bus_or_in_the_log(bus, machine, home):
+    do = on(bus)
+    do("key", "create")
+    do("send", "--debug", "--to", "bob", "--tag", "SECRET-TAG", "SECRET-TEXT")
+    do("publish", "--type", "atom", "--key", "SECRET-KEY", "--chan", "c", '{"a": "SECRET-VALUE"}')
+    everything = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=bus)
+    assert b"leat-seal-v1:" in everything and b"SECRET" not in everything
+    assert not any(PHRASE.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert "SECRET" not in (home / "state/log/leat-tui.log").read_text()
+    other = machine("other")
+    (message,) = other("read", "--as", "bob").rows
+    assert (message["text"], message["key"], message["signature"]) == ("SECRET-TEXT", "SECRET-TAG", "valid")
+    assert other("collect", "--type", "atom").rows[0]["body"] == {"a": "SECRET-VALUE"}
+    assert other("history", "operator").texts == ["SECRET-TEXT"]
+    other("audit")
+
+
+@pytest.mark.parametrize(
+    ("phrase", "words"), [("", "without its phrase"), ("another phrase, quite long", "another phrase")]
+)
+@pytest.mark.parametrize("where", ["home", "fresh"])
+def test_without_the_phrase_nothing_is_read_or_written(phrase, words, where, bus, machine):
+    on(bus)("send", "--to", "bob", "hi")
+    outsider = machine(where, LEAT_TUI_KEY=phrase)
+    for command in (["send", "--to", "bob", "in clear"], ["log"]):
+        refused = outsider(*command, code=1)
+        assert words in refused.err and refused.out == ""
+    assert len(lane_on_bus(bus, LANE)) == 1 and outsider("outbox").rows == []
+
+
+def test_a_body_is_bound_to_its_header_and_the_seal_cannot_be_taken_off(bus, tmp_path):
+    do = on(bus)
+    do("send", "--to", "bob", "for bob")
+    forger = Clone(bus, tmp_path / "forger")
+    tamper(forger, lambda old: [*old, {**old[0], "to": "eve"}])
+    git(forger.path, "rm", "-q", ".leat-bus.json")
+    forger.say("lead", "bob", "in clear")
+    shown = do("log")
+    assert shown.texts == ["for bob"] and "2 unopened" in shown.err
+    do("send", "--to", "bob", "still sealed")
+    assert lane_on_bus(bus, LANE)[-1]["body"].startswith("leat-seal-v1:")
+
+
+def test_a_hook_gets_the_phrase_from_a_command_and_derives_no_key(bus, join, monkeypatch, tmp_path):
+    (tmp_path / "phrase").write_text(PHRASE + "\n")
+    configure(f"key_command = {json.dumps(['cat', str(tmp_path / 'phrase')])}")
+    monkeypatch.delenv("LEAT_TUI_KEY")
+    bob = join()
+    monkeypatch.setattr(sealing, "derive_key", None)
+    on(bus)("send", "--to", "bob", "hello")
+    assert bob.texts() == ["hello"]
+
+
+def test_init_without_a_phrase_makes_nothing_and_a_plain_bus_warns_of_one(tmp_path):
+    assert "LEAT_TUI_KEY" in leat("init", tmp_path / "new.git", "--sealed", code=1).err
+    leat("init", tmp_path / "new.git")
+    sent = leat("send", "--bus", tmp_path / "new.git", "--to", "a", "hi", env={"AGENT_BUS_KEY": PHRASE})
+    assert "plain text" in sent.err
+
+
+def test_the_published_vector(tmp_path):
+    seal = sealing.Seal(VECTORS["phrase"], VECTORS["bus"], VECTORS["check"], tmp_path / "key")
+    assert seal.open(VECTORS["lane"], VECTORS["sealed record"]) == VECTORS["signed record"]

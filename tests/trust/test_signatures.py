@@ -1,0 +1,157 @@
+"""Signing, pinning, and what a forger can and can't get past."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from leat_tui.model.canonical import bound_to_place
+from leat_tui.model.sshsig import signer_of
+from leat_tui.model.steering import RELEASE_TEXT
+from tests.cli.running import on
+from tests.support.agents import Clone, bare_bus, git, lane_on_bus
+from tests.support.basics import leat, require
+from tests.trust.conftest import LANE, tamper
+
+VECTORS = json.loads((Path(__file__).parents[2] / "docs/signing-vectors.json").read_text("utf-8"))
+
+
+def verdicts(do):
+    return {row["text"]: row["signature"] for row in do("log", "--type", "message").rows}
+
+
+@pytest.mark.parametrize("kind", ["ours", "ed25519", "rsa", "ecdsa"])
+def test_ssh_keygen_accepts_what_is_signed(kind, bus, tmp_path):
+    do, keygen = on(bus), require("ssh-keygen")
+    if kind == "ours":
+        (made,) = do("key", "create").rows
+    else:
+        subprocess.run([keygen, "-q", "-t", kind, "-N", "", "-f", tmp_path / "id"], check=True)
+        (made,) = do("key", "use", tmp_path / "id.pub").rows
+    do("send", "--to", "bob", "naïve ✓")
+    assert verdicts(do) == {"naïve ✓": "valid"}
+    (record,) = lane_on_bus(bus, LANE)
+    public = git(bus, "show", "main:keys/operator.pub").stdout
+    (tmp_path / "signers").write_text(f"operator {public}")
+    (tmp_path / "sig").write_text(record["sig"])
+    # Without our own code: for a record with no fractions, the canonical form is sorted, compact JSON.
+    fields = {name: value for name, value in record.items() if name not in ("sig", "seq")}
+    signed = {"bus": json.loads(git(bus, "show", "main:.leat-bus.json").stdout)["id"], "lane": LANE, "record": fields}
+    message = json.dumps(signed, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+    argv = [
+        keygen,
+        "-Y",
+        "verify",
+        "-f",
+        tmp_path / "signers",
+        "-I",
+        "operator",
+        "-n",
+        "leat-record",
+        "-s",
+        tmp_path / "sig",
+    ]
+    assert made["fingerprint"] in subprocess.run(argv, input=message, capture_output=True, check=True).stdout.decode()
+
+
+def test_the_published_vector():
+    message = bound_to_place(VECTORS["bus"], VECTORS["lane"], VECTORS["signed record"])
+    assert message.decode() == VECTORS["signed bytes"]
+    assert signer_of(VECTORS["signed record"]["sig"], message) == VECTORS["public key"]
+    for junk in ("", "-----BEGIN SSH SIGNATURE-----é", VECTORS["signed record"]["sig"][:200]):
+        assert signer_of(junk, message) is None
+
+
+def test_a_shared_working_tree_can_sign_too(night):
+    night.do("key", "create")
+    night.do("send", "--to", "bob", "hi")
+    assert verdicts(night.do) == {"hi": "valid"} and git(night.bus, "status", "--porcelain").stdout == ""
+
+
+def test_forged_altered_and_moved_records_are_marked_audited_and_kept_from_an_agent(bus, team, join, machine):
+    do, bob = on(bus), join()
+    do("send", "--to", "bob", "before signing")
+    do("key", "create")
+    for text in ("genuine", "to be altered", "to be stripped"):
+        do("send", "--to", "bob", text)
+
+    def forge(records):
+        records[2]["body"]["content"] = "altered"
+        del records[3]["sig"]
+        return [*records, records[1], {**records[0], "id": "rec-forged", "body": "backdated"}]
+
+    tamper(team, lambda records: [records[1]], to="channels/general/operator.jsonl")
+    tamper(team, forge)
+    for reader in (do, machine("fresh")):
+        found = sorted((row["text"], row["signature"]) for row in reader("log").rows)
+        assert found == [
+            ("altered", "invalid"), ("backdated", "none"), ("before signing", "none"),
+            ("genuine", "invalid"), ("genuine", "valid"), ("to be stripped", "none"),
+        ]  # fmt: skip
+        kinds = [row["kind"] for row in reader("audit", code=1).rows]
+        assert (kinds.count("bad-signature"), kinds.count("unsigned")) == (2, 2)
+    assert len(re.findall("✗ (bad signature|unsigned)", leat("log").out)) == 4
+    assert bob.texts() == ["before signing", "genuine"] and bob.run("read", "--json").rows == []
+
+
+def test_a_record_copied_to_another_bus_does_not_count_there(bus, team, tmp_path):
+    other = bare_bus(tmp_path / "other.git")
+    for place in (bus, other):
+        on(place)("key", "create")
+    on(bus)("send", "--to", "bob", "for the first bus")
+    git(team.path, "pull", "-q", "origin", "main")
+    clone = Clone(other, tmp_path / "forger")
+    clone.append(LANE, (team.path / LANE).read_bytes())
+    shutil.copy(team.path / ".leat-bus.json", clone.path)
+    clone.push()
+    shown = on(other)("log")
+    assert shown.rows[0]["signature"] == "invalid" and "id has changed" in shown.err
+
+
+def test_a_second_machine_and_a_lost_key(bus, join, machine):
+    do, laptop, bob = on(bus), machine("laptop"), join()
+    (first,) = do("key", "create").rows
+    assert do("key", "create").rows == [first]
+    do("send", "--to", "bob", "first key")
+    laptop("sync")
+    assert "sent unsigned" in laptop("send", "--to", "eve", "no key yet").err
+    (second,) = laptop("key", "create").rows
+    laptop("send", "--to", "bob", "second key")
+    shown = do("log")
+    assert "has changed" in shown.err and shown.rows[-1]["signature"] == "unknown" and bob.texts() == ["first key"]
+    assert [row["status"] for row in do("key", "list").rows] == ["trusted", "untrusted"]
+    do("key", "trust", "operator", "SHA256:another", code=1)
+    bob.run("key", "trust", "operator", code=2)
+    do("key", "trust", "operator", second["fingerprint"])
+    (bob.folder / "mail.json").unlink()
+    assert bob.texts() == ["second key"]
+
+    reader = machine("reader")
+    reader("sync")
+    laptop("key", "create", "--replace")
+    reader("key", "trust", "operator")
+    do("send", "--to", "bob", "by the thief")
+    assert verdicts(reader) == {
+        "first key": "valid",
+        "no key yet": "none",
+        "second key": "valid",
+        "by the thief": "unknown",
+    }
+
+
+def test_once_a_key_is_pinned_only_signed_holds_count_and_in_their_signed_order(bus, team, join, machine):
+    do = on(bus)
+    do("key", "create")
+    bob = join()
+    bob.set("hold seconds", 0)
+    for command in ("hold", "release", "hold"):
+        do(command, "bob")
+    tamper(team, lambda records: [records[0], records[2], records[1]])
+    team.say("operator", "bob", RELEASE_TEXT, thread_id="RELEASE", payload={"step": 2**50})
+    assert "deny" in bob.hook("PreToolUse").values()
+    assert "unsigned" in machine("keyless")("release", "bob", code=1).err
+    do("release", "bob")
+    assert bob.hook("PreToolUse") == {}
