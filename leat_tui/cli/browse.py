@@ -2,6 +2,8 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from leat_tui.buses.features import Feature
@@ -14,6 +16,7 @@ from leat_tui.model.when import parse_when
 from leat_tui.render.plain import as_text
 from leat_tui.render.safe import safe_line
 from leat_tui.service.bus import BusService
+from leat_tui.service.events import Events
 from leat_tui.store.queries.search import Exactly
 
 
@@ -28,7 +31,18 @@ def log(options: Namespace) -> None:
             return _print_skipped(bus, options)
         warn_of_skipped(bus)
         fields = Exactly(options.sender, options.to, chan, options.tag, options.type, since)
-        print_records(bus, bus.history.log(fields, options.limit), options)
+        with _shown(bus, options) as shown:
+            print_records(shown, shown.history.log(fields, options.limit), options)
+
+
+@contextmanager
+def _shown(bus: BusService, options: Namespace) -> Iterator[BusService]:
+    """The bus, with its trimmed records if `--archived` asks for them."""
+    if options.archived:
+        with ProgressLine() as progress, bus.history.with_archive(progress) as store:
+            yield BusService(store, Events())
+    else:
+        yield bus
 
 
 def _print_skipped(bus: BusService, options: Namespace) -> None:
@@ -52,7 +66,8 @@ def search(options: Namespace) -> int:
     with service_for(options) as service:
         query = parse_query(" ".join(options.query), service.config.utc)
         for bus in (usable := refreshed(service)):
-            print_records(bus, bus.history.search(query), options, several=len(service.buses) > 1)
+            with _shown(bus, options) as shown:
+                print_records(shown, shown.history.search(query), options, several=len(service.buses) > 1)
         return exit_code(service, usable)
 
 

@@ -1,13 +1,15 @@
 """Looking things up. Nothing here moves a cursor. A list of numbers names records for `entries`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import History as CommitHistory
 from leat_tui.buses.protocol import Progress
+from leat_tui.buses.trimming import Archive
 from leat_tui.desk.bridged import without_copies
 from leat_tui.desk.search import search
 from leat_tui.desk.threads import linked, require_record, thread
@@ -20,7 +22,7 @@ from leat_tui.store.queries.search import Exactly, having, oldest_first
 from leat_tui.store.queries.steering import all_acks
 from leat_tui.sync.audit import audit
 from leat_tui.sync.child import Child
-from leat_tui.sync.session import Session
+from leat_tui.sync.session import Session, file_errors
 
 
 class History:
@@ -87,6 +89,23 @@ class History:
         commits, dialect = self._commits(), self._session.dialect
         lane = dialect.lane(check_name(author), chan)
         return [(dialect.parse(lane, author, row), row) for row in commits.lane_history(lane, progress)]
+
+    @contextmanager
+    def with_archive(self, progress: Progress) -> Iterator[Session]:
+        """The bus with what was trimmed from it put back, in an index of its own. It is only for looking things up."""
+        from leat_tui.store.build import apply_pull
+        from leat_tui.store.scratch import scratch_store
+
+        session = self._session
+        with ExitStack() as stack:
+            with file_errors():
+                has_history = session.dialect.can(Feature.HISTORY)
+                if pull := has_history and cast(Archive, session.bus).pull_with_archive(progress):
+                    session = stack.enter_context(scratch_store(session))
+                    apply_pull(session, session.bus, pull, progress)
+                    del pull
+            progress("")
+            yield session
 
     def in_child(self, job: str, lane: str = "") -> Child:
         """`audit` or `history` in a process of its own, for a caller that has a screen to keep moving."""

@@ -42,3 +42,8 @@ def newest_trimmed(state: State) -> list[tuple[str, str, float]]:
 
 def count_trimmed(state: State) -> int:
     return state.value("SELECT count(*) FROM trimmed") or 0
+
+
+def names_that_read(state: State) -> list[str]:
+    """The names whose cursors are in this home, and whose unread mail a compaction can therefore see."""
+    return [name for (name,) in state.rows("SELECT name FROM cursors UNION SELECT name FROM subscriptions")]

@@ -6,7 +6,7 @@ from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.store.queries import slots, streams
+from leat_tui.store.queries import slots, streams, trimming
 from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
 
@@ -39,7 +39,10 @@ def settle_sent(store: BusStore, sent: list[tuple[int, str, str]]) -> int:
 
 
 def _compacted(store: BusStore, missing: list[Outgoing]) -> list[Outgoing]:
-    """As for `audit`, a compaction drops a lane's oldest records, expired ones and superseded state."""
+    """As for `audit`, a compaction drops a lane's oldest records, expired ones and superseded state.
+
+    `compact` also trims from between the records that it keeps, and leaves each one's line in place.
+    """
     lanes: dict[str, list[Outgoing]] = {}
     for one in missing:
         lanes.setdefault(store.dialect.lane(one.draft.sender, one.draft.chan), []).append(one)
@@ -47,11 +50,13 @@ def _compacted(store: BusStore, missing: list[Outgoing]) -> list[Outgoing]:
     for lane, gone in lanes.items():
         oldest, state_times = streams.oldest_message(store.index, lane), slots.newest_times(store.index, lane)
         ours = store.outbox.with_record_id(oldest.record.id) if oldest and oldest.record.id else None
+        emptied = {seq for run in trimming.emptied_seqs(store.index, lane) for seq in run}
         for one in gone:
             draft = one.draft
             expired = draft.ttl and draft.created + draft.ttl <= clock.now()
             superseded = draft.type != "message" and _is_superseded(store, one, state_times.get(draft.key, 0))
-            if expired or superseded or draft.type == "ack" or (oldest and _came_before(one, oldest, ours)):
+            trimmed = one.seq in emptied or draft.type == "ack"
+            if expired or superseded or trimmed or (oldest and _came_before(one, oldest, ours)):
                 found.append(one)
     return found
 

@@ -1,12 +1,13 @@
 """What a bus's history shows that it shouldn't."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from leat_tui.buses.lanefile import count_lines, split_lines
 from leat_tui.buses.leat import wire
 from leat_tui.buses.leat.history import Step, identity, records_in
+from leat_tui.buses.leat.placeholders import PLACEHOLDER
 from leat_tui.model import clock
 from leat_tui.model.jsontext import Damaged, objects_in
 from leat_tui.model.record import Record, lifetime
@@ -56,7 +57,7 @@ class Auditor:
         latest = {record.key: key for key, record in old.items()} | {
             r.key: key for key, r in new.items() if key not in old
         }
-        dropped, oldest = 0, bool(kept)
+        dropped, oldest, trimmed, from_between = 0, bool(kept), _trimmed_in_place(step), 0
         for key, record in old.items():
             if key in new:
                 oldest = False
@@ -67,6 +68,8 @@ class Auditor:
                 yield "edited", None, record.id, f"changed after it was pushed: {was!r} became {now!r}"
             elif oldest or _expired(record, step) or (record.type != "message" and latest[record.key] != key):
                 dropped += 1
+            elif key in trimmed:
+                from_between += 1
             else:
                 yield "removed", None, record.id, f"removed after it was pushed: {record.text[:200]!r}"
         if kept != [key for key in new if key in old]:
@@ -75,6 +78,9 @@ class Auditor:
             yield "edited", None, "", "records were inserted among those already pushed"
         if dropped:
             yield ("compaction", None, "", f"compacted: {dropped} of its oldest, expired or superseded records dropped")
+        if from_between:
+            detail = f"compacted: {from_between} trimmed from among older records that stay; `log --archived` has them"
+            yield "compaction", None, "", detail
 
     def _new_lines(self, step: Step) -> Iterator[Remark]:
         start, owner = step.start, wire.owner(step.lane) or ""
@@ -115,6 +121,19 @@ class Auditor:
                 yield ("start", line, record.id, f"the history begins at seq {record.seq}, so it was squashed or cut")
             else:
                 yield "seq-gap", line, record.id, f"seq is {record.seq} where {count} was due"
+
+
+def _trimmed_in_place(step: Step) -> set[str]:
+    """The records that gave way to a placeholder, as in `compact`, which leaves a later one of each type and key."""
+    trimmed: set[str] = set()
+    waiting: dict[tuple[str, str], list[str]] = {}
+    for old, new in zip_longest(split_lines(step.old), split_lines(step.new), fillvalue=b""):
+        for record in records_in(step.lane, old if new == PLACEHOLDER else new):
+            if new == PLACEHOLDER:
+                waiting.setdefault((record.type, record.key), []).append(identity(record))
+            else:
+                trimmed.update(waiting.pop((record.type, record.key), ()))
+    return trimmed
 
 
 def _expired(record: Record, step: Step) -> bool:

@@ -4,17 +4,18 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar
 
 from leat_tui.buses.leat.guard import KEY_FILE, Files, Guard
 from leat_tui.buses.leat.history import Step, arrivals, steps
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import Read, guard_files
-from leat_tui.buses.protocol import Bus, LaneChange, Progress
+from leat_tui.buses.protocol import Bus, BusFacts, LaneChange, Progress, Pull, Request
 from leat_tui.model import clock
 from leat_tui.model.record import as_json
 
 Rows = list[dict[str, Any]]
+Result = TypeVar("Result")
 
 
 class GitBus(Bus):
@@ -69,10 +70,26 @@ class GitBus(Bus):
         old, new = (self.guard.opened(LaneChange(step.lane, data, True)).data for data in (step.old, step.new))
         return step._replace(old=old, new=new)
 
+    def pull_with_archive(self, progress: Progress) -> Pull | None:
+        from leat_tui.buses.leat.archive import restored_lanes
+
+        # The lanes first: a history that is read later has all that they lack.
+        pull = self.pull(Request({}, {}, BusFacts(), progress))
+        changes = {change.path: change for change in pull.changes}
+        lanes = {path: change.data for path, change in changes.items()}
+        restored = self._in_history(lambda read, tip: restored_lanes(read, tip, lanes, progress), progress)
+        for path, data in restored.items():
+            changes[path] = changes.get(path, LaneChange(path, b"", True))._replace(data=data)
+        pull.changes, pull.afresh = list(changes.values()), True
+        return pull if restored else None
+
     def _walk(self, rows: Callable[[Iterator[Step]], Rows], progress: Progress, lane: str = "") -> Rows:
-        def attempt() -> Rows:
+        return self._in_history(lambda read, tip: rows(steps(read, tip, progress, lane)), progress)
+
+    def _in_history(self, use: Callable[[Read, str | None], Result], progress: Progress) -> Result:
+        def attempt() -> Result:
             with self.history(progress) as (read, tip):
-                return rows(steps(read, tip, progress, lane))
+                return use(read, tip)
 
         try:
             return attempt()

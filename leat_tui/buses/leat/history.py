@@ -43,6 +43,15 @@ class Step(NamedTuple):
         return self.old.rfind(b"\n") + 1 if self.appends else 0
 
 
+class Change(NamedTuple):
+    """A `Step` with the names of its blobs, each empty where there was no such file."""
+
+    commit: Commit
+    lane: str
+    old: str
+    new: str
+
+
 def _commits(read: Read, tip: str, progress: Progress) -> list[Commit]:
     """Parents before their children."""
     known: dict[str, Commit] = {}
@@ -62,7 +71,7 @@ def _commits(read: Read, tip: str, progress: Progress) -> list[Commit]:
     return list(ordered.values())
 
 
-def steps(read: Read, tip: str | None, progress: Progress, only: str = "") -> Iterator[Step]:
+def changes_to_lanes(read: Read, tip: str | None, progress: Progress, only: str = "") -> list[Change]:
     cached = lru_cache(256)(read)
 
     @lru_cache(8)
@@ -73,7 +82,7 @@ def steps(read: Read, tip: str | None, progress: Progress, only: str = "") -> It
     def files(folder: str, tree: str) -> dict[str, str]:
         return dict(objects.files_in(read, folder, tree))
 
-    changes: list[tuple[Commit, str, str, str]] = []
+    changes: list[Change] = []
     born: dict[tuple[str, str], int] = {}
     for commit in _commits(read, tip, progress) if tip else []:
         mine = folders(commit.sha)
@@ -87,11 +96,16 @@ def steps(read: Read, tip: str | None, progress: Progress, only: str = "") -> It
                 old = max((other.get(lane, "") for other in before), key=lambda sha: born.get((lane, sha), -1))
                 if wire.owner(lane) and only in ("", lane) and old != now.get(lane, ""):
                     born[lane, now.get(lane, "")] = len(changes)
-                    changes.append((commit, lane, old, now.get(lane, "")))
-    last = {change[1]: number for number, change in enumerate(changes)}
+                    changes.append(Change(commit, lane, old, now.get(lane, "")))
+    return changes
+
+
+def steps(read: Read, tip: str | None, progress: Progress, only: str = "") -> Iterator[Step]:
+    changes = changes_to_lanes(read, tip, progress, only)
+    last = {change.lane: number for number, change in enumerate(changes)}
     # A lane at a time, so that only two of its versions are ever in memory.
     held_sha, held = "", b""
-    for done, number in enumerate(sorted(range(len(changes)), key=lambda number: changes[number][1])):
+    for done, number in enumerate(sorted(range(len(changes)), key=lambda number: changes[number].lane)):
         commit, lane, old, new = changes[number]
         if done % 200 == 0:
             progress(f"reading history {100 * done // len(changes)}%")

@@ -1,0 +1,134 @@
+"""Trimming lanes with one ordinary commit: pushed to a repository, or made in a shared working tree."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from leat_tui.buses.leat import objects
+from leat_tui.buses.leat.branches import Choice
+from leat_tui.buses.leat.bus import LeatBus
+from leat_tui.buses.leat.gitlock import git_lock
+from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.placeholders import count_placeholders, with_placeholders
+from leat_tui.buses.leat.worktree import WorktreeBus
+from leat_tui.buses.protocol import quiet
+from leat_tui.buses.trimming import Trim, TrimmedLane, Trimming
+from leat_tui.errors import Contended, Refused
+from leat_tui.model.draft import Draft
+from leat_tui.system.files import append_lines, write_atomically
+
+
+class _Commit(NamedTuple):
+    lanes: list[TrimmedLane]
+    blobs: dict[str, NewObject]
+    message: str
+    # Every new object, with the commit last.
+    made: list[NewObject]
+
+
+def _prepare(
+    read: Read, tip: str | None, algorithm: str, plan: Mapping[str, Trim], author: str, files: Mapping[str, bytes]
+) -> _Commit:
+    """`files` are a working tree's lanes, which may be ahead of `tip`, even by a compaction that was killed."""
+    lanes, blobs = [], {}
+    for path, trim in sorted(plan.items()):
+        blob = objects.blob_at(read, tip, path)
+        committed = read(blob) if blob else b""
+        data = with_placeholders(files.get(path, committed), committed, trim)
+        if (count := count_placeholders(data) - count_placeholders(committed)) > 0:
+            lanes.append(TrimmedLane(path, count, max(len(committed), len(files.get(path, b""))), len(data)))
+            blobs[path] = objects.new_object(objects.BLOB, data, algorithm)
+    listed = "".join(f"{one.lane}: {one.records}\n" for one in lanes)
+    message = f"compact {sum(one.records for one in lanes)} records from {author}\n\n{listed}"
+    *made, commit = objects.make_commit(read, tip, blobs, [Draft(author)], algorithm)
+    headers = commit.data.partition(b"\n\n")[0]
+    made.append(objects.new_object(objects.COMMIT, headers + b"\n\n" + message.encode(), algorithm))
+    return _Commit(lanes, blobs, message, made)
+
+
+class PushTrimmer(LeatBus):
+    def trim(self, plan: Mapping[str, Trim], author: str, *, dry_run: bool) -> Trimming:
+        def push(choice: Choice) -> Trimming:
+            source = self._source
+            commit = _prepare(source.read, choice.tip, source.algorithm, plan, author, {})
+            if dry_run or not commit.lanes:
+                return Trimming(commit.lanes)
+            source.push(choice.branch, choice.tip, commit.made)
+            return Trimming(commit.lanes, commit.made[-1].sha)
+
+        return self._at_tip(push, quiet)
+
+
+class WorktreeTrimmer(WorktreeBus):
+    def trim(self, plan: Mapping[str, Trim], author: str, *, dry_run: bool) -> Trimming:
+        git = self._git
+        with git.opened():
+            branch = self._branch()
+            tip, files = git.heads().tips.get(branch), {path: self._read(path) for path in plan}
+            commit = _prepare(git.read, tip, git.algorithm, plan, author, files)
+            if dry_run or not commit.lanes:
+                return Trimming(commit.lanes)
+            # Slow work comes first: agents wait while we hold the index's lock.
+            git.store(commit.made)
+            self._ask_hooks_about(commit)
+            index = Path(git.repo.index_path())
+            with ExitStack() as stack:
+                swaps = [
+                    stack.enter_context(_replacing(self._root / path, files[path], blob.data, git.git_dir))
+                    for path, blob in commit.blobs.items()
+                ]
+                with git_lock(git.git_dir, index, git.file_mode):
+                    if git.heads().tips.get(branch) != tip:
+                        raise Contended("another writer committed first")
+                    # Files, index, branch: after a kill at any point, no later commit puts trimmed lines back.
+                    for swap in swaps:
+                        swap()
+                    write_atomically(index, self._index_with(commit.blobs), mode=git.file_mode)
+                    git.move_branch(branch, tip, commit.made[-1].sha)
+            with suppress(Refused):
+                self._run_hook("post-commit", [], {})
+            return Trimming(commit.lanes, commit.made[-1].sha)
+
+    def _ask_hooks_about(self, commit: _Commit) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            staged = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            Path(scratch, "index").write_bytes(self._index_with(commit.blobs))
+            Path(scratch, "message").write_text(commit.message, "utf-8")
+            for hook, arguments in (("pre-commit", []), ("commit-msg", [f"{scratch}/message"])):
+                self._run_hook(hook, arguments, staged)
+
+
+@contextmanager
+def _replacing(lane: Path, old: bytes, new: bytes, git_dir: Path) -> Iterator[Callable[[], None]]:
+    """Yields what swaps the lane's file. Other programs append with no lock, so what reaches the old file is copied."""
+    # If a kill leaves it here, `git add` doesn't pick it up and `git gc` removes it.
+    scratch = git_dir / "objects" / f"tmp_obj_{os.urandom(8).hex()}"
+    swapped = False
+    with open(lane, "rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+
+        def copy_late_lines() -> None:
+            if swapped and (late := file.readall()):
+                append_lines(lane, late)
+
+        def swap() -> None:
+            nonlocal swapped
+            now = lane.stat()
+            if not os.path.samestat(now, status) or now.st_size != len(old):
+                raise Contended("another writer appended first")
+            os.replace(scratch, lane)
+            swapped = True
+            copy_late_lines()
+
+        if file.readall() != old:
+            raise Contended("another writer appended first")
+        try:
+            write_atomically(scratch, new, mode=stat.S_IMODE(status.st_mode))
+            yield swap
+        finally:
+            copy_late_lines()
+            scratch.unlink(missing_ok=True)

@@ -1,0 +1,31 @@
+"""How large the lanes are, and how fast they grow."""
+
+from typing import NamedTuple
+
+from leat_tui.model import clock
+from leat_tui.store.index import Index
+
+
+class LaneSize(NamedTuple):
+    lane: str
+    records: int
+    bytes: int
+    # Of the records that are still in the lane, those written in the last 7 and 30 days.
+    records_7d: int
+    bytes_7d: int
+    records_30d: int
+    bytes_30d: int
+
+
+def lane_sizes(index: Index) -> list[LaneSize]:
+    """The largest first. Where a lane is no file, its size is that of its records."""
+    found = index.rows(
+        "SELECT l.path, count(one.lane), max(l.size, coalesce(sum(bytes), 0)), "
+        "count(*) FILTER (WHERE time >= ?1), coalesce(sum(bytes) FILTER (WHERE time >= ?1), 0), "
+        "count(*) FILTER (WHERE time >= ?2), coalesce(sum(bytes) FILTER (WHERE time >= ?2), 0) "
+        "FROM lanes l LEFT JOIN (SELECT s.lane, length(b.line) + 1 AS bytes, coalesce(r.time, r.at) AS time "
+        "FROM records r JOIN streams s ON s.id = r.stream JOIN bodies b ON b.n = r.n) one ON one.lane = l.path "
+        "GROUP BY l.path HAVING l.size OR count(one.lane) ORDER BY 3 DESC, 1",
+        *(clock.now() - days * clock.DAY for days in (7, 30)),
+    )
+    return list(map(LaneSize._make, found))
