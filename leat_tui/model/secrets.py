@@ -28,22 +28,23 @@ _FORMS = {
     "a PyPI token": (rf"pypi-AgEIcHlwaS5vcmc({_URL_SAFE}{{40}})",),
     "a Hugging Face token": (rf"hf_({_WORD}{{34}})(?!{_WORD})",),
     "a signed web token": (rf"eyJ{_URL_SAFE}{{10,400}}+\.eyJ{_URL_SAFE}{{10,4000}}+\.({_URL_SAFE}{{20,40}})",),
-    "a password in a URL": (r"[a-z][a-z0-9+]{1,20}+://[^\s/:@]{0,64}+:([^\s/@$<{*]{8,128}+)@\w",),
+    "a password in a URL": (r"://[^\s/:@]{0,64}+:([^\s/@$<{*]{8,128}+)@\w",),
 }
 _SAMPLE_WORDS = ("example", "password", "xxxxx", "your", "redacted", "changeme", "secret", "token")
 _FEWEST_CHARACTERS = 7
+# A form doesn't start inside a word, though it may follow a spelled-out line break. Tried apart, which is far quicker.
+_START = re.compile(rf"(?<!{_WORD})|(?<=\\n)|(?!{_WORD})")
 
 
 @cache
 def _patterns() -> list[tuple[str, re.Pattern[str]]]:
-    start = rf"(?:(?<!{_WORD})|(?<=\\n))"
-    return [(what, re.compile(start + form)) for what, forms in _FORMS.items() for form in forms]
+    return [(what, re.compile(form)) for what, forms in _FORMS.items() for form in forms]
 
 
 def looks_secret(text: str) -> str:
     """What the text seems to hold, such as "a GitHub token", or empty."""
     for what, pattern in _patterns():
-        if any(_looks_random(match[1]) for match in pattern.finditer(text)):
+        if any(_START.match(text, match.start()) and _looks_random(match[1]) for match in pattern.finditer(text)):
             return what
     return ""
 

@@ -82,17 +82,18 @@ def test_a_kill_around_each_rename_in_a_working_tree_loses_nothing(tree, then):
     assert code == 0 and step > 8
 
 
-def test_a_push_that_wins_the_race_is_kept_even_in_my_own_lane(bare, monkeypatch):
+@pytest.mark.parametrize(("sender", "trimmed"), [("operator", 3), ("alice", 2)])
+def test_a_push_that_wins_the_race_is_kept(bare, monkeypatch, sender, trimmed):
     texts, push, raced = bare.news(3), LocalSource.push, []
 
     def late(*arguments):
         if not raced:
-            raced.append(bare.clone.say("operator", "#news", "raced"))
+            raced.append(bare.clone.say(sender, "#news", "raced"))
         push(*arguments)
 
     monkeypatch.setattr(LocalSource, "push", late)
-    assert bare.compact()["trimmed"] == 3
-    assert bare.texts() == ["raced"]
+    assert bare.compact()["trimmed"] == trimmed
+    assert bare.texts() == [*texts[trimmed:], "raced"]
     check_whole(bare, [*texts, "raced"])
 
 

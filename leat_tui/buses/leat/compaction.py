@@ -12,14 +12,17 @@ from leat_tui.buses.leat import objects
 from leat_tui.buses.leat.branches import Choice
 from leat_tui.buses.leat.bus import LeatBus
 from leat_tui.buses.leat.gitlock import git_lock
-from leat_tui.buses.leat.objects import NewObject, Read
+from leat_tui.buses.leat.objects import NewObject
 from leat_tui.buses.leat.placeholders import count_placeholders, with_placeholders
+from leat_tui.buses.leat.source import GitSource
 from leat_tui.buses.leat.worktree import WorktreeBus
 from leat_tui.buses.protocol import quiet
 from leat_tui.buses.trimming import Trim, TrimmedLane, Trimming
 from leat_tui.errors import Contended, Refused
 from leat_tui.model.draft import Draft
 from leat_tui.system.files import append_lines, write_atomically
+
+_Trimmed = dict[TrimmedLane, NewObject]
 
 
 class _Commit(NamedTuple):
@@ -30,31 +33,40 @@ class _Commit(NamedTuple):
     made: list[NewObject]
 
 
-def _prepare(
-    read: Read, tip: str | None, algorithm: str, plan: Mapping[str, Trim], author: str, files: Mapping[str, bytes]
-) -> _Commit:
+def _trimmed(source: GitSource, tip: str | None, plan: Mapping[str, Trim], files: Mapping[str, bytes]) -> _Trimmed:
     """`files` are a working tree's lanes, which may be ahead of `tip`, even by a compaction that was killed."""
-    lanes, blobs = [], {}
+    found = {}
     for path, trim in sorted(plan.items()):
-        blob = objects.blob_at(read, tip, path)
-        committed = read(blob) if blob else b""
+        blob = objects.blob_at(source.read, tip, path)
+        committed = source.read(blob) if blob else b""
         data = with_placeholders(files.get(path, committed), committed, trim)
         if (count := count_placeholders(data) - count_placeholders(committed)) > 0:
-            lanes.append(TrimmedLane(path, count, max(len(committed), len(files.get(path, b""))), len(data)))
-            blobs[path] = objects.new_object(objects.BLOB, data, algorithm)
+            lane = TrimmedLane(path, count, max(len(committed), len(files.get(path, b""))), len(data))
+            found[lane] = objects.new_object(objects.BLOB, data, source.algorithm)
+    return found
+
+
+def _commit_of(source: GitSource, tip: str | None, trimmed: _Trimmed, author: str) -> _Commit:
+    lanes, blobs, algorithm = list(trimmed), {one.lane: blob for one, blob in trimmed.items()}, source.algorithm
     listed = "".join(f"{one.lane}: {one.records}\n" for one in lanes)
     message = f"compact {sum(one.records for one in lanes)} records from {author}\n\n{listed}"
-    *made, commit = objects.make_commit(read, tip, blobs, [Draft(author)], algorithm)
+    *made, commit = objects.make_commit(source.read, tip, blobs, [Draft(author)], algorithm)
     headers = commit.data.partition(b"\n\n")[0]
     made.append(objects.new_object(objects.COMMIT, headers + b"\n\n" + message.encode(), algorithm))
     return _Commit(lanes, blobs, message, made)
 
 
 class PushTrimmer(LeatBus):
+    # The lanes as last trimmed, and from what. A lost race rarely changes them, and a quick retry wins more often.
+    _last_try: tuple[object, _Trimmed] = (None, {})
+
     def trim(self, plan: Mapping[str, Trim], author: str, *, dry_run: bool) -> Trimming:
         def push(choice: Choice) -> Trimming:
             source = self._source
-            commit = _prepare(source.read, choice.tip, source.algorithm, plan, author, {})
+            basis = (plan, [objects.blob_at(source.read, choice.tip, path) for path in plan])
+            if basis != self._last_try[0]:
+                self._last_try = basis, _trimmed(source, choice.tip, plan, {})
+            commit = _commit_of(source, choice.tip, self._last_try[1], author)
             if dry_run or not commit.lanes:
                 return Trimming(commit.lanes)
             source.push(choice.branch, choice.tip, commit.made)
@@ -69,7 +81,7 @@ class WorktreeTrimmer(WorktreeBus):
         with git.opened():
             branch = self._branch()
             tip, files = git.heads().tips.get(branch), {path: self._read(path) for path in plan}
-            commit = _prepare(git.read, tip, git.algorithm, plan, author, files)
+            commit = _commit_of(git, tip, _trimmed(git, tip, plan, files), author)
             if dry_run or not commit.lanes:
                 return Trimming(commit.lanes)
             # Slow work comes first: agents wait while we hold the index's lock.
