@@ -10,7 +10,7 @@ from leat_tui.desk.requests import unanswered
 from leat_tui.desk.unread import addressed_to, undelivered_in
 from leat_tui.model.names import mentions, nick
 from leat_tui.model.record import Record, acknowledged_ids, alias_of
-from leat_tui.model.steering import holds, is_question
+from leat_tui.model.steering import holds, is_question, step_of
 from leat_tui.settings.joined import joined_agents
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
@@ -24,6 +24,7 @@ class Kept(StrEnum):
 
     LATEST = "latest"
     STEERING = "hold_or_release"
+    SIGNATURE = "signature"
     UNDELIVERED = "undelivered"
     UNANSWERED = "unanswered"
     ANSWER = "answer"
@@ -50,6 +51,7 @@ def plan_compaction(store: BusStore, before: float, *, force: bool = False) -> P
         delivered = delivery.of(entry)
         reasons = {
             current.get(entry.n, Kept.LATEST): entry.n in current,
+            Kept.SIGNATURE: bool(record.doubt) or current.get(entry.n) == Kept.SIGNATURE,
             Kept.UNDELIVERED: delivered is False,
             Kept.UNANSWERED: talk.awaits_answer(entry),
             Kept.ANSWER: answers,
@@ -69,7 +71,8 @@ def _current(store: BusStore, numbers: list[int]) -> tuple[dict[int, Kept], dict
     last: dict[str, tuple[int, str]] = {}
     for entry in store.index.each(numbers):
         record = entry.record
-        slot, by_line = (record.lane, record.type, record.key), (entry.line, entry.n)
+        # A record that may be forged must not displace a real one.
+        slot, by_line = (record.lane, record.type, record.key, bool(record.doubt)), (entry.line, entry.n)
         # The state view goes by a lane's order, and `collect` by `seq`.
         ranks: dict[tuple[Kept, object], tuple[float, ...]] = {
             (Kept.LATEST, ("line", slot)): by_line,
@@ -77,6 +80,11 @@ def _current(store: BusStore, numbers: list[int]) -> tuple[dict[int, Kept], dict
         }
         if holds(record) is not None:
             ranks[Kept.STEERING, (record.lane, record.to)] = by_line
+            if record.signature == "valid":
+                ranks[Kept.STEERING, ("signed", record.lane, record.to)] = (step_of(record), *by_line)
+        if record.fields.get("sig"):
+            # The first shows a new reader where signing began.
+            ranks[Kept.SIGNATURE, record.lane] = (-entry.line,)
         for key, rank in ranks.items():
             best[key] = max(best.get(key, (rank, entry.n)), (rank, entry.n))
         last[record.lane] = max(last.get(record.lane, (0, "")), (entry.line, record.id))

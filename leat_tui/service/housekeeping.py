@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
-from leat_tui.buses.protocol import BusContext, Progress, quiet
+from leat_tui.buses.protocol import Progress, quiet
 from leat_tui.buses.trimming import TrimmedLane
 from leat_tui.desk.keeping import Kept, plan_compaction
 from leat_tui.errors import Contended, LeatError, UsageError
@@ -104,8 +104,7 @@ def compact(
         raise UsageError(f"{store.dialect.title} can't be compacted: only a leat bus has a history to keep what goes")
     if before > clock.now():
         raise UsageError("--before is a time in the past, such as 30d")
-    context = BusContext(store.address, store.cache, store.state, store.config)
-    with file_errors(), closing(TRIMMERS[store.address.kind](context)) as trimmer:
+    with file_errors(), closing(TRIMMERS[store.address.kind](store.context)) as trimmer:
         plan, planned_from, deadline = None, None, None
         while True:
             if not dry_run:

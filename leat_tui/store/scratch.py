@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from leat_tui.model import clock
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import open_file
 from leat_tui.store.index import Index
+from leat_tui.store.signatures import checked
 from leat_tui.store.state import State
 from leat_tui.system.files import private_folder
 
@@ -38,5 +40,7 @@ def scratch_store(store: Store) -> Iterator[Store]:
             raise store.state.failure(error) from None
         twin.state = State(folder)
         twin.index = Index(folder / "index", store.dialect, store.index.identity)
+        if store.index.check_entries:
+            twin.index.check_entries = partial(checked, twin.index, twin.state)
         with closing(twin.state), closing(twin.index):
             yield twin

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from leat_tui.model import clock
+from leat_tui.model.record import QUESTION
 from leat_tui.model.steering import HOLD_TAG, HOLD_TEXT
 from tests.cli.running import run
 from tests.housekeeping.places import LANE, NEWS, OLD, CountingReader, collected, next_seq
@@ -106,8 +107,8 @@ def test_an_open_question_and_the_latest_hold_stay(bare):
     bare.old("operator", "alice", HOLD_TEXT, key=HOLD_TAG)
     held = bare.old("operator", "alice", HOLD_TEXT, key=HOLD_TAG)
     bare.old("operator", "bob", HOLD_TEXT, key=HOLD_TAG)
-    asked = bare.old("operator", "bob", "Which port?", payload={"type": "question"})
-    bare.old("operator", "bob", "Pick a host.", payload={"type": "question"})
+    asked = bare.old("operator", "bob", "Which port?", payload=QUESTION)
+    bare.old("operator", "bob", "Pick a host.", payload=QUESTION)
     bare.old("bob", "operator", "8080", reply_to=asked["id"])
     bare.old("operator", "alice", "Is the build green?")
     bare.old("operator", "carol", "last")

@@ -1,6 +1,6 @@
 """Putting back into lanes, for reading only, the records that the git history has and they no longer do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from leat_tui.buses.lanefile import split_lines
@@ -10,15 +10,18 @@ from leat_tui.buses.leat.placeholders import PLACEHOLDER
 from leat_tui.buses.protocol import Progress
 
 
-def restored_lanes(read: Read, tip: str | None, lanes: Mapping[str, bytes], progress: Progress) -> dict[str, bytes]:
-    """Only the lanes that have lost records. `lanes` is the bus as it is now."""
+def restored_lanes(
+    read: Read, tip: str | None, lanes: Mapping[str, bytes], unseal: Callable[[str, bytes], bytes], progress: Progress
+) -> dict[str, bytes]:
+    """Only the lanes that have lost records. `lanes` is the bus as it is now, already unsealed."""
     versions: dict[str, list[str]] = {}
     for change in changes_to_lanes(read, tip, progress):
         versions.setdefault(change.lane, [""]).append(change.new)
     restored = {}
     for done, (lane, blobs) in enumerate(versions.items()):
         progress(f"reading history {100 * done // len(versions)}%")
-        if data := _restore(lane, _fullest_versions(read, blobs), lanes.get(lane, b"")):
+        earlier = (unseal(lane, version) for version in _fullest_versions(read, blobs))
+        if data := _restore(lane, earlier, lanes.get(lane, b"")):
             restored[lane] = data
     return restored
 

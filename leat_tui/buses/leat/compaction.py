@@ -19,7 +19,6 @@ from leat_tui.buses.leat.worktree import WorktreeBus
 from leat_tui.buses.protocol import quiet
 from leat_tui.buses.trimming import Trim, TrimmedLane, Trimming
 from leat_tui.errors import Contended, Refused
-from leat_tui.model.draft import Draft
 from leat_tui.system.files import append_lines, write_atomically
 
 _Trimmed = dict[TrimmedLane, NewObject]
@@ -47,12 +46,10 @@ def _trimmed(source: GitSource, tip: str | None, plan: Mapping[str, Trim], files
 
 
 def _commit_of(source: GitSource, tip: str | None, trimmed: _Trimmed, author: str) -> _Commit:
-    lanes, blobs, algorithm = list(trimmed), {one.lane: blob for one, blob in trimmed.items()}, source.algorithm
+    lanes, blobs = list(trimmed), {one.lane: blob for one, blob in trimmed.items()}
     listed = "".join(f"{one.lane}: {one.records}\n" for one in lanes)
     message = f"compact {sum(one.records for one in lanes)} records from {author}\n\n{listed}"
-    *made, commit = objects.make_commit(source.read, tip, blobs, [Draft(author)], algorithm)
-    headers = commit.data.partition(b"\n\n")[0]
-    made.append(objects.new_object(objects.COMMIT, headers + b"\n\n" + message.encode(), algorithm))
+    made = objects.commit_as(author, message, source.read, tip, blobs, source.algorithm)
     return _Commit(lanes, blobs, message, made)
 
 

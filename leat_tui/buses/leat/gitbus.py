@@ -67,8 +67,10 @@ class GitBus(Bus):
 
     def _opened(self, step: Step) -> Step:
         """The records of a sealed bus's lane, as they were written."""
-        old, new = (self.guard.opened(LaneChange(step.lane, data, True)).data for data in (step.old, step.new))
-        return step._replace(old=old, new=new)
+        return step._replace(old=self._open(step.lane, step.old), new=self._open(step.lane, step.new))
+
+    def _open(self, lane: str, data: bytes) -> bytes:
+        return self.guard.opened(LaneChange(lane, data, True)).data
 
     def pull_with_archive(self, progress: Progress) -> Pull | None:
         from leat_tui.buses.leat.archive import restored_lanes
@@ -77,7 +79,7 @@ class GitBus(Bus):
         pull = self.pull(Request({}, {}, BusFacts(), progress))
         changes = {change.path: change for change in pull.changes}
         lanes = {path: change.data for path, change in changes.items()}
-        restored = self._in_history(lambda read, tip: restored_lanes(read, tip, lanes, progress), progress)
+        restored = self._in_history(lambda read, tip: restored_lanes(read, tip, lanes, self._open, progress), progress)
         for path, data in restored.items():
             changes[path] = changes.get(path, LaneChange(path, b"", True))._replace(data=data)
         pull.changes, pull.afresh = list(changes.values()), True
