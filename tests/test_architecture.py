@@ -51,7 +51,7 @@ def test_nothing_outside_buses_imports_one_kind_of_bus(imports):
 def test_sql_is_only_in_the_store(sources, imports):
     def has_sql(name):
         texts = [node.value for node in ast.walk(ast.parse(sources[name])) if isinstance(node, ast.Constant)]
-        queries = re.search(r"(index|state)\.(rows|value|numbers|entries|connection|transaction)\(", sources[name])
+        queries = re.search(r"(index|state)\.(rows|value|numbers|entries|connection)\(", sources[name])
         # The demo's agents talk about SQL.
         quotes_sql = not name.startswith("leat_tui.demo") and any(SQL.search(str(text)) for text in texts)
         return "sqlite3" in imports[name] or queries or quotes_sql

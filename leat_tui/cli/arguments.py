@@ -173,7 +173,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "compact": ("housekeeping.compact", "Trim the old records of my own lanes", [
         _arg("--before", required=True, metavar="TIME", help="trim what is older than this"),
         _DRY_RUN,
-        _switch("--force", "trim even if another program's cursor would skip or repeat a message"),
+        _switch("--force", "also trim DMs whose recipient has written nothing since"),
     ]),
     "move": ("move.move", "Go on in a new issue, before GitHub closes a full one to comments", []),
     "completion": ("completion.completion", "Print a shell's completion script", [

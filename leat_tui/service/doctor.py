@@ -8,6 +8,7 @@ from leat_tui.buses.protocol import Progress
 from leat_tui.desk.identity import clashes
 from leat_tui.errors import LeatError
 from leat_tui.service.bus import BusService
+from leat_tui.service.housekeeping import size_cautions
 from leat_tui.settings.home import Home
 from leat_tui.settings.keymap import build_keymap
 from leat_tui.settings.themes import load_themes
@@ -101,4 +102,4 @@ def _stores(bus: BusService) -> tuple[str, list[str]]:
         if (found := bus.unsent.messages(status))
     ]
     cautions += [f"a damaged state file was set aside: {path}" for path in state.glob("*.damaged-*[0-9]")]
-    return f"state in {state}, cache in {bus.store.cache}", cautions
+    return f"state in {state}, cache in {bus.store.cache}", cautions + size_cautions(bus.store)

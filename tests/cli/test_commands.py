@@ -159,7 +159,7 @@ def test_no_command_imports_textual(night):
     night.say(9, "a", "operator", "hello")
     commands = "init new|send --to a x|publish --type t --to a 1|read|peek|subscribe c|unsubscribe c|log|collect"
     commands += "|search x|export|history operator|audit|inbox|status|digest|who|sync|outbox|bus list|doctor"
-    commands += "|completion bash|join bob --dry-run|leave|ask --as bob why|hold bob|release bob|key list"
+    commands += "|completion bash|join bob --dry-run|leave|ask --as bob why|hold bob|release bob|key list|stats"
     assert {line.split()[0] for line in commands.split("|")} == COMMANDS.keys() - {
         "demo",
         "monitor",
@@ -168,7 +168,6 @@ def test_no_command_imports_textual(night):
         "move",
         "approve",
         "deny",
-        "stats",
         "compact",
     }
     script = (
