@@ -88,6 +88,12 @@ def test_mail_in_mid_turn_waking_and_a_hold(make, model, program, options):
 @pytest.mark.parametrize(("program", "options"), SCREENS)
 def test_a_question_is_answered_from_our_screen(make, model, program, options):
     agent = joined(make, program, **options).start()
+    # Codex doesn't wait for an MCP server that is still starting.
+    for turn in range(5):
+        agent.type(f"hello {turn}")
+        agent.until(lambda turn=turn: model.heard(f"hello {turn}") and status(agent) == "idle")
+        if program is Claude or "mcp__leat_tui" in json.dumps(model.requests[-1].body):
+            break
     agent.type(
         model.script(agent.mcp("leat-tui", "ask", {"text": "Which database?", "choices": ["sqlite", "postgres"]}))
     )
