@@ -17,10 +17,10 @@ FOLDER = Path(__file__).parents[1] / "screenshots"
 _OPS = ["ctrl+k", *"#ops", "enter", "end"]
 # name: (size, the keys that lead there)
 PICTURES = {
-    "panes": ((150, 38), ["escape", "|", "I", "-", *_OPS, "shift+tab", "r", *"Yes, once the snapshot is done."]),
+    "panes": ((170, 40), ["I", "|", "B", "-", *_OPS, "tab", "r", *"Yes, once the snapshot is done."]),
     "inbox": ((118, 30), ["I"]),
     "digest": ((118, 34), ["D"]),
-    "board": ((118, 42), ["escape", "ctrl+b", "B", "-", "C"]),
+    "board": ((118, 42), ["escape", "\\", "B", "-", "C"]),
     "search-light": ((118, 30), ["escape", "T", *"light", "enter", "/", *'"tide tables" after:8h']),
     "small-ember": ((80, 24), ["escape", "T", *"ember", "enter", *_OPS]),
 }

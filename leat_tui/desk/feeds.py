@@ -11,6 +11,7 @@ from leat_tui.model.draft import Outgoing
 from leat_tui.model.record import Record
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
+from leat_tui.store.queries import links
 from leat_tui.store.queries.pages import Pages
 
 Key = tuple[float, ...]
@@ -194,3 +195,8 @@ def just_after(key: Key) -> Key:
 
 def at_time(moment: float) -> Key:
     return (moment, -1, 0)
+
+
+def with_copies(store: BusStore, entry: Entry) -> list[Entry]:
+    """A message sent to several is a record for each. These are all of them, from the first."""
+    return [entry, *links.later_copies(store.index, entry.n)]

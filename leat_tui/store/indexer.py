@@ -22,6 +22,9 @@ from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
 _BATCH = 5000
 _FAN_OUT_SECONDS = 10
+# An author's last message: its words, tag and priority, its time, the n of its first copy, and who has had a copy.
+_Previous = tuple[object, float, int, set[str]]
+_NOTHING_BEFORE: _Previous = (None, 0, 0, set())
 
 
 def set_meta(db: sqlite3.Connection, name: str, value: Any) -> None:
@@ -47,7 +50,7 @@ class Indexer:
         # The lanes whose first signed record of this pull has been noted.
         self._signed: set[str] = set()
         self._streams: dict[tuple[str, str, str], list[Any]] = {}
-        self._previous: dict[str, tuple[tuple[str, str | None], float, int, set[str]]] = {}
+        self._previous: dict[str, _Previous] = {}
         self._rows: dict[str, list[tuple[Any, ...]]] = {"records": [], "bodies": [], "words": [], "refs": []}
 
     def write(self, pull: Pull, progress: Progress) -> list[str]:
@@ -75,9 +78,7 @@ class Indexer:
 
     def _merge(self, readers: list[LaneReader], progress: Progress) -> None:
         total, done = max(1, sum(len(reader.change.data) for reader in readers)), 0
-        first_of: Callable[[Arrival, int], int | None] = lambda arrival, n: None  # noqa: E731
-        if self._dialect.can(Feature.FAN_OUT):
-            first_of = self._first_of
+        first_of = self._first_of if self._dialect.can(Feature.FAN_OUT) else self._first_of_plain_dm
         for arrival in heapq.merge(*readers):
             self._add(arrival, first_of)
             done += len(arrival.text)
@@ -136,10 +137,18 @@ class Indexer:
         self._streams[key] = [*ids, 0, 0, 0, 0, 0]
         return self._streams[key]
 
+    def _first_of_plain_dm(self, arrival: Arrival, n: int) -> int | None:
+        """Where records can differ in more than their words, only DMs with no parent or payload are copies."""
+        record = arrival.record
+        if record.to and record.type == "message" and not (record.reply_to or payload_text(record)):
+            return self._first_of(arrival, n)
+        self._previous[record.sender] = _NOTHING_BEFORE
+        return None
+
     def _first_of(self, arrival: Arrival, n: int) -> int | None:
         """The same words to another recipient, straight after, are the same message."""
         record = arrival.record
-        said = (fold(record.text), record.tag or None)
+        said = (fold(record.text), record.tag or None, PRIORITIES.index(record.priority))
         before = self._previous.get(record.sender) or self._last_indexed(record.sender)
         if before and before[0] == said and record.to not in before[3]:  # noqa: SIM102
             if arrival.clock - before[1] <= _FAN_OUT_SECONDS:
@@ -148,16 +157,17 @@ class Indexer:
         self._previous[record.sender] = (said, arrival.clock, n, {record.to})
         return None
 
-    def _last_indexed(self, sender: str) -> tuple[tuple[str, str | None], float, int, set[str]] | None:
+    def _last_indexed(self, sender: str) -> _Previous | None:
         last = self._db.execute(
-            "SELECT w.text, r.tag, r.clock, coalesce(r.first, r.n) FROM records r JOIN words w ON w.n = r.n "
-            "WHERE r.n = (SELECT max(last_n) FROM streams WHERE sender = ?)",
-            [sender],
+            "SELECT w.text, r.tag, r.clock, coalesce(r.first, r.n), r.priority FROM records r "
+            "JOIN words w ON w.n = r.n WHERE r.n = (SELECT max(last_n) FROM streams WHERE sender = ?) "
+            "AND (? OR (r.chat AND r.recipient IS NOT NULL AND r.parent IS NULL))",
+            [sender, self._dialect.can(Feature.FAN_OUT)],
         ).fetchone()
         if not last:
             return None
         told = self._db.execute("SELECT recipient FROM records WHERE n = ?1 OR first = ?1", [last[3]])
-        return (last[0], last[1]), last[2], last[3], {name for (name,) in told}
+        return (last[0], last[1], last[4]), last[2], last[3], {name for (name,) in told}
 
     def _flush(self) -> None:
         for table, rows in self._rows.items():

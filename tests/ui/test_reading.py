@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from functools import partial
 
 import pytest
 
@@ -136,3 +137,20 @@ async def test_a_correspondent_is_one_row_and_its_mail_is_counted_once(bus, agen
         await screen.until(lambda: ["▸@ann", "●1"] in sidebar())
         await screen.click("▸@ann")
         await screen.until(lambda: ["▸@ann"] in sidebar())
+
+
+async def test_a_broadcast_is_one_row_and_messages_that_differ_are_not(bus, agents):
+    say = partial(agents.write, "lead", text="Freeze the branch.", at=clock.now())
+    first = say("ann")
+    say("bob")
+    agents.push()
+    async with opened(bus) as screen:
+        say("operator")
+        say("cy", priority="urgent")
+        say("dee", priority="urgent", payload={"branch": "other"})
+        agents.say("ann", "lead", "", type="ack", body={"ids": [first["id"]]})
+        await screen.sees("► ann, bob, operator", "✓ received by ann", "→ cy", "→ dee")
+        assert screen.pane.count("Freeze the branch.") == 3
+        await screen.go("lead ⇄ bob")
+        assert "Freeze the branch." in screen.pane
+    assert leat("log", "--bus", bus, "--json").texts.count("Freeze the branch.") == 5

@@ -1,6 +1,5 @@
 """A conversation, an author or the whole bus, a page at a time."""
 
-from leat_tui.buses.features import Feature
 from leat_tui.model.names import channel_key
 from leat_tui.model.steering import STATUS_CHANNEL, STATUS_TYPE
 from leat_tui.store.index import Entry, Index
@@ -27,7 +26,7 @@ class Pages:
                 self._index.conversation_id(self._conversation),
             )
         # Outside its own conversation, a message sent to several shows once.
-        once = " AND r.first IS NULL" if self._index.dialect.can(Feature.FAN_OUT) else ""
+        once = " AND r.first IS NULL"
         if self._sender:
             return "INDEXED BY by_sender", "r.sender = ?" + once, self._sender
         return "NOT INDEXED", f"? AND {self._shown}" + once, 1
