@@ -74,7 +74,18 @@ def with_entry(text: str | None, entry: Entry) -> str:
     return _written(settings)
 
 
-def without_entry(text: str | None, entry: Entry) -> str | None:
+def empty_on_the_way(text: str | None, entry: Entry) -> list[str]:
+    """The keys of an empty list or table that the entry would go into, if there is one."""
+    found: Any = _parsed(entry.file, text) if entry.keys else {}
+    for depth, key in enumerate(entry.keys, 1):
+        found = found.get(key) if isinstance(found, dict) else None
+        if found in ({}, []):
+            return entry.keys[:depth]
+    return []
+
+
+def without_entry(text: str | None, entry: Entry, were_empty: list[list[str]]) -> str | None:
+    """A list or table that this leaves empty goes too, unless it was so before."""
     if text is None or not has(text, entry):
         return text
     if not entry.keys:
@@ -87,10 +98,10 @@ def without_entry(text: str | None, entry: Entry) -> str | None:
     kept = places.pop()
     if entry.in_list:
         kept.remove(entry.value)  # type: ignore[attr-defined]
-    if not (entry.in_list and kept):
-        for place, key in zip(reversed(places), reversed(entry.keys), strict=True):
-            del place[key]
-            if place:
+    if not (entry.in_list and (kept or entry.keys in were_empty)):
+        for depth in reversed(range(len(entry.keys))):
+            del places[depth][entry.keys[depth]]
+            if places[depth] or entry.keys[:depth] in were_empty:
                 break
     return _written(settings)
 

@@ -1,5 +1,6 @@
 """Putting an agent's entries into its project's files, and taking them out. All are checked before any is written."""
 
+import json
 import os
 import re
 from contextlib import suppress
@@ -34,10 +35,30 @@ def _found_before(agents: list[Joined]) -> dict[str, Any]:
     return {file: shape for agent in reversed(agents) for file, shape in agent.stored.get("before", {}).items()}
 
 
+def _found_empty(agents: list[Joined]) -> list[list[str]]:
+    """The file and the keys of each list or table that was there, and empty, before any agent joined."""
+    return [place for agent in agents for place in agent.stored.get("empty", ())]
+
+
+def if_moved_to(folder: Path, agent: Joined) -> Joined:
+    """The agent with its paths in `folder`, if its project is gone and its hooks are found there."""
+    if os.path.isdir(agent.project):
+        return agent
+    old, new = (json.dumps(f"{path}/")[:-1] for path in (agent.project, folder))
+    places = {name: agent.stored[name] for name in ("entries", "before", "folders", "empty")}
+    moved = Joined(
+        agent.folder, agent.stored | json.loads(json.dumps(places).replace(old, new)) | {"project": str(folder)}
+    )
+    return moved if any(edits.has(edits.read_text(Path(one.file)), one) for one in entries_of(moved)[:1]) else agent
+
+
 def plan_join(agent: Joined, joined: list[Joined]) -> list[Change]:
     """Also notes in `agent` what `leave` will need. `joined` may hold an earlier joining of the same agent."""
     before, wanted = _found_before(joined), PROGRAMS[agent.program].entries(agent)
+    empty, known = _found_empty(joined), set(before)
     for entry in wanted:
+        if entry.file not in known and (keys := edits.empty_on_the_way(edits.read_text(Path(entry.file)), entry)):
+            empty.append([entry.file, *keys])
         if entry.file not in before:
             text = edits.read_text(Path(entry.file))
             before[entry.file] = edits.shape_of(text) if entry.keys else text and ""
@@ -53,9 +74,12 @@ def plan_join(agent: Joined, joined: list[Joined]) -> list[Change]:
     folders = {folder for other in joined for folder in other.stored.get("folders", ())}
     parents = {str(folder) for entry in wanted for folder in Path(entry.file).parents}
     agent.stored["entries"] = [list(entry) for entry in wanted]
+    agent.stored["empty"] = [
+        list(place) for place in sorted(set(map(tuple, empty))) if place[0] in {one.file for one in wanted}
+    ]
     agent.stored["before"] = {entry.file: before[entry.file] for entry in wanted}
     agent.stored["folders"] = sorted(one for one in parents if one in folders or not os.path.exists(one))
-    return _changes([entry for entry in stale if entry not in kept], wanted, before)
+    return _changes([entry for entry in stale if entry not in kept], wanted, before, empty)
 
 
 def _shares_files(other: Joined, agent: Joined) -> bool:
@@ -66,23 +90,25 @@ def share_entries(agent: Joined, joined: list[Joined]) -> None:
     """After a join: whichever agent of this folder leaves last must take out what is there now."""
     for other in joined:
         if other.folder != agent.folder and _shares_files(other, agent):
-            other.write("agent", other.stored | {name: agent.stored[name] for name in ("entries", "before", "folders")})
+            other.write(
+                "agent", other.stored | {name: agent.stored[name] for name in ("entries", "before", "folders", "empty")}
+            )
 
 
 def plan_leave(leaving: list[Joined], joined: list[Joined]) -> list[Change]:
     gone = {agent.folder for agent in leaving}
     kept = [entry for other in joined if other.folder not in gone for entry in entries_of(other)]
     ours = [entry for agent in leaving for entry in entries_of(agent) if entry not in kept]
-    return _changes(ours, [], _found_before(joined))
+    return _changes(ours, [], _found_before(joined), _found_empty(joined))
 
 
-def _changes(removed: list[Entry], added: list[Entry], before: dict[str, Any]) -> list[Change]:
+def _changes(removed: list[Entry], added: list[Entry], before: dict[str, Any], empty: list[list[str]]) -> list[Change]:
     changes = []
     for file in dict.fromkeys(entry.file for entry in [*added, *removed]):
         old = text = edits.read_text(Path(file))
         mine = [entry for entry in removed if entry.file == file]
         for entry in reversed(mine):
-            text = edits.without_entry(text, entry)
+            text = edits.without_entry(text, entry, [place[1:] for place in empty if place[0] == file])
         if text is not None and text != old:
             text = edits.as_before(text, before.get(file)) if mine[0].keys else text
             text = None if before.get(file, "") is None and text.strip() in ("", "{}") else text

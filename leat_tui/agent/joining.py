@@ -22,6 +22,7 @@ from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.names import check_name
 from leat_tui.service.agents import membership
 from leat_tui.service.agents.mailbox import Mailbox
+from leat_tui.service.bus import BusService
 from leat_tui.service.doctor import Finding, checked
 from leat_tui.service.service import Service, Target
 from leat_tui.settings.joined import GONE, Joined, agents_at, agents_folder, joined_agents, watcher_lock
@@ -71,7 +72,9 @@ def join(
     with locked(Path(agents_folder(service.home.state), "join.lock"), 600, "joining an agent"):
         changes = install.plan_join(agent, others := joined_agents(service.home.state))
         # First, so that `leave` knows what to take out even if writing the files fails halfway.
-        membership.admit(agent, service.open(target._replace(names=(name,))), progress)
+        membership.admit(agent, bus := service.open(target._replace(names=(name,))), progress)
+        if caution := phrase_caution(bus):
+            bus.syncing.notice(caution)
         install.share_entries(agent, others)
         install.apply(changes, [])
     return agent, changes
@@ -79,7 +82,7 @@ def join(
 
 def leave(service: Service, name: str, *, dry_run: bool) -> tuple[list[Joined], list[install.Change]]:
     """With no name, every agent of this folder."""
-    agents = joined_agents(service.home.state)
+    agents = [install.if_moved_to(Path.cwd().resolve(), agent) for agent in joined_agents(service.home.state)]
     leaving = [agent for agent in agents_at(agents, os.getcwd()) if name in ("", agent.name)]
     # One whose folder has been deleted can be named from anywhere.
     leaving = leaving or [agent for agent in agents if agent.name == name and not os.path.isdir(agent.project)]
@@ -89,6 +92,15 @@ def leave(service: Service, name: str, *, dry_run: bool) -> tuple[list[Joined], 
         for agent in leaving:
             membership.dismiss(agent)
     return leaving, changes
+
+
+def phrase_caution(bus: BusService) -> str:
+    if not bus.store.state.get("seal") or bus.store.config.key_command:
+        return ""
+    return (
+        "the bus is sealed, and an agent that lacks LEAT_TUI_KEY gets no mail and no hold: "
+        "set key_command in config.toml, or start the agent with that variable"
+    )
 
 
 def check_agent(agent: Joined, state: Path) -> Iterator[Finding]:
@@ -121,7 +133,8 @@ def _check_hooks(agent: Joined) -> tuple[str, list[str]]:
 def _check_delivery(agent: Joined, state: Path) -> tuple[str, list[str]]:
     with closing(Mailbox(agent)) as box:
         box.sort()
-    status, program, cautions = local_status(agent), PROGRAMS[agent.program], []
+        caution = phrase_caution(box.bus)
+    status, program, cautions = local_status(agent), PROGRAMS[agent.program], [caution] * bool(caution)
     if not agent.read("status"):
         cautions.append(f"{program.title} has not run a hook here yet. Start it in this folder. {program.prompts}")
     elif status.state != GONE and not is_locked(watcher_lock(state)):

@@ -113,6 +113,7 @@ class Tools:
             lines = [
                 quoted(entry.record, _MOST_CHARACTERS // _MOST_FOUND)
                 for entry in bus.history.entries(found[-_MOST_FOUND:])
+                if not entry.record.doubt
             ]
             return "\n".join([f"{len(found)} found, and the newest {len(lines)} follow.", *lines])
 

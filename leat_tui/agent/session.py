@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 from leat_tui.errors import LeatError
 from leat_tui.settings.joined import MARKERS, Joined
-from leat_tui.system import processes
+from leat_tui.system import log, processes
 
 
 def begin_session(agent: Joined) -> str:
@@ -27,6 +27,9 @@ def begin_session(agent: Joined) -> str:
     with suppress(LeatError), closing(Mailbox(agent)) as box:
         box.sort()
         team = teammates(agent, box.bus)
+    if agent.read("mail").get("trouble"):
+        log.write("a hook has no access to its bus: `leat-tui doctor` in the agent's folder says why")
+        return brief(agent, team) + "\nThe bus can't be read just now. Tell your user to run `leat-tui doctor` here."
     return brief(agent, team)
 
 

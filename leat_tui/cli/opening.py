@@ -46,7 +46,7 @@ def find_targets(
     agents = [] if as_person else joined_agents(service.home.state)
     agent = options.run_by = agent_running_us(agents, os.environ, program)
     if not (names or as_person) and (listed := os.environ.get("LEAT_TUI_AS", "").strip()):
-        names = tuple(map(str.strip, listed.split(",")))
+        names = () if agent else tuple(map(str.strip, listed.split(",")))
     places = places or list(filter(None, [os.environ.get("LEAT_TUI_BUS", "").strip()]))
     if agent:
         from leat_tui.service.agents.mailbox import target_of

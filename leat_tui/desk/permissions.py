@@ -1,7 +1,7 @@
 """Whether a permission request can still be decided."""
 
 from leat_tui.model import clock
-from leat_tui.model.permissions import CLOSED_TYPE, DECISION_TAG, decision_in, digest_of, is_request
+from leat_tui.model.permissions import CLOSED_TYPE, DECISION_TAG, decision_in, digest_of, fits_its_id, is_request
 from leat_tui.model.record import lifetime
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
@@ -15,6 +15,8 @@ def why_closed(store: BusStore, entry: Entry) -> str:
     record = entry.record
     if not is_request(record) or record.to not in store.names:
         return "is no permission request to you"
+    if not fits_its_id(record):
+        return "was altered after it was sent"
     if record.doubt:
         return f"may not be from {record.sender}: {record.doubt}"
     if (life := lifetime(record)) and entry.since + life < clock.now():

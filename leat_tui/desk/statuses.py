@@ -50,7 +50,10 @@ def last_steering(store: BusStore, operator: str, name: str) -> Entry | None:
     found = [one for one in steering.holds_and_releases(store.index, operator, name) if holds(one.record) is not None]
     if Trust(store.state).keys_of(operator):
         signed = [one for one in found if one.record.signature == "valid"]
-        return max(signed, key=lambda one: (step_of(one.record), one.mark), default=None)
+        # A hold from before the operator began to sign still stands. An unsigned release never counts.
+        earlier = next((one for one in found if not one.record.doubt), None)
+        standing = earlier if earlier and holds(earlier.record) else None
+        return max(signed, key=lambda one: (step_of(one.record), one.mark), default=standing)
     return found[0] if found else None
 
 

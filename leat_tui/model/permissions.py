@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from leat_tui.model.canonical import canonical
 from leat_tui.model.jsontext import string, whole
-from leat_tui.model.record import PERMISSION_QUESTION, PERMISSION_REQUEST, Record, body_field
+from leat_tui.model.record import PERMISSION_QUESTION, PERMISSION_REQUEST, Record, alias_of, body_field
 from leat_tui.model.steering import question_text
 
 REQUEST_TAG, DECISION_TAG, CLOSED_TYPE = "PERMISSION", "DECISION", "permission-closed"
@@ -28,6 +28,19 @@ def is_request(record: Record) -> bool:
 def digest_of(record_id: str, sender: str, to: str, text: str) -> str:
     """A decision names what the operator was shown, so one made on an altered request fits nothing."""
     return hashlib.sha256(canonical({"id": record_id, "from": sender, "to": to, "text": whole(text)})).hexdigest()
+
+
+def request_token(sender: str, to: str, ts: str, text: str, nonce: str) -> str:
+    """A draft's token: 12 hex digits for the record's id, and the 8 of `nonce` for its body's.
+
+    A request is approved by its id, and is not signed. So the id is a hash of it, and can't be put on other words.
+    """
+    return hashlib.sha256(canonical([sender, to, ts, whole(text), nonce])).hexdigest()[:12] + nonce
+
+
+def fits_its_id(request: Record) -> bool:
+    nonce = alias_of(request).removeprefix("msg-")
+    return request.id == "rec-" + request_token(request.sender, request.to, request.ts, request.text, nonce)[:12]
 
 
 def decision_payload(request: Record, decision: Decision) -> dict[str, Any]:

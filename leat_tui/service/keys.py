@@ -1,5 +1,6 @@
 """Making, publishing, listing and trusting keys."""
 
+import os
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -42,7 +43,7 @@ class Keys:
         assert isinstance(bus, Keyring)
         with file_errors():
             if path:
-                own.use(path.expanduser())
+                own.use(Path(os.path.expanduser(path)))
             elif not own.public:
                 own.create()
             deadline = time.monotonic() + PATIENCE

@@ -52,7 +52,11 @@ class Steering:
         """Hold or release. Without `wait` it is only queued, for the worker."""
         tag, text = (HOLD_TAG, HOLD_TEXT) if wanted else (RELEASE_TAG, RELEASE_TEXT)
         me = self._session.name
+        if mine := [name for name in names if name == me]:
+            raise UsageError(f"{mine[0]} is you: name an agent")
         for agent in self._joined():
+            if agent.name in names and agent.program == "shell":
+                self._syncing.notice(f"{agent.name} has no hooks, so it only gets a message that it is free to ignore")
             if agent.name in names and agent.operator != me:
                 raise UsageError(f"only {agent.operator} can hold or release {agent.name}, and you are {me}")
         draft = Draft(me, text=text, tag=tag)

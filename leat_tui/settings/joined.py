@@ -44,6 +44,10 @@ class Joined:
         # The one name whose hold counts.
         self.operator: str = stored["operator"]
 
+    def answers_to(self, variable: str) -> bool:
+        """Whether `LEAT_TUI_AS` may mean this agent. One that names the user was only inherited from their shell."""
+        return variable in ("", self.name) or self.operator in map(str.strip, variable.split(","))
+
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
@@ -111,7 +115,7 @@ def agents_at(agents: list[Joined], place: str) -> list[Joined]:
 
 def agent_of_session(agents: list[Joined], program: str, session: str, place: str, name: str) -> Joined | None:
     """`name` chooses among several in one folder. A session stays its agent's wherever it goes."""
-    mine = [agent for agent in agents if agent.program == program and name in ("", agent.name)]
+    mine = [agent for agent in agents if agent.program == program and agent.answers_to(name)]
     known = (agent for agent in mine if session and agent.read("status").get("session") == session)
     return next(known, None) or next((agent for agent in agents_at(agents, place) if agent in mine), None)
 
@@ -127,7 +131,7 @@ def agent_running_us(agents: list[Joined], environment: "Mapping[str, str]", pro
         session = environment.get(MARKERS[one][1]) or environment.get(MARKERS[one][0], "")
         if agent := agent_of_session(agents, one, session, place, name):
             return agent
-    if name:
+    if name and not (programs and any(agent.answers_to(name) and agent.name != name for agent in agents)):
         named = [agent for agent in agents if agent.name == name]
         return next(iter(agents_at(named, place) or (named if len(named) == 1 else [])), None)
     return next(iter(agents_at(agents, place)), None)

@@ -16,6 +16,11 @@ THEIRS = {
     ".codex/config.toml": '# mine\nmodel = "x"',
     ".gemini/settings.json": '{\n    "theme": "dark"\n}\n',
 }
+EMPTY_TABLES = {
+    ".claude/settings.local.json": '{"permissions":{"allow":[],"deny":[]},"hooks":{}}',
+    ".mcp.json": '{"mcpServers": {}}',
+    ".codex/hooks.json": '{"hooks": {"Stop": []}}',
+}
 
 
 def contents(project):
@@ -24,9 +29,9 @@ def contents(project):
 
 
 @pytest.mark.parametrize("program", SETTINGS)
-@pytest.mark.parametrize("has_settings", [False, True])
+@pytest.mark.parametrize("has_settings", [{}, THEIRS, EMPTY_TABLES])
 def test_joining_is_safe_to_repeat_and_leaving_puts_every_byte_back(program, has_settings, project, join, home):
-    for name, text in THEIRS.items() if has_settings else ():
+    for name, text in has_settings.items():
         (project / name).parent.mkdir(exist_ok=True)
         (project / name).write_bytes(text.encode())
     before = contents(project)
@@ -81,6 +86,19 @@ def test_an_agent_writes_as_itself_and_a_person_in_its_folder_as_the_operator(pr
     assert "can't act as operator" in bob.run("send", "--as", "operator", "--to", "lead", "hi", code=2).err
     assert lane_on_bus(bus, "lanes/operator.jsonl") == []
     assert leat("send", "--json", "--to", "lead", "hi", cwd=project).rows[0]["from"] == "operator"
+
+
+def test_the_users_own_variable_does_not_make_an_agent_the_operator(join):
+    bob = join(program="codex")
+    bob.env = {"LEAT_TUI_AS": "operator"}
+    assert "You are bob" in bob.hook("SessionStart")["additionalContext"]
+    assert bob.run("send", "--json", "--to", "lead", "hi").rows[0]["from"] == "bob"
+
+
+def test_leave_finds_its_files_in_a_folder_that_was_renamed(project, join):
+    join()
+    leat("leave", cwd=(renamed := project.rename(project.with_name("renamed"))))
+    assert [path.name for path in renamed.iterdir()] == [".git"]
 
 
 def test_the_variables_stand_in_for_the_flags(bus):

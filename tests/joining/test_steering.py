@@ -20,8 +20,11 @@ def status_of(name, **options):
     return next((row["status"] for row in leat("who", "--json", **options).rows if row["name"] == name), None)
 
 
-@pytest.fixture(params=["leat", "directory"])
+@pytest.fixture(params=["leat", "directory", "relay"])
 def any_bus(request, bus, tmp_path):
+    if request.param == "relay":
+        (tmp_path / "relay/.presence").mkdir(parents=True)
+        return tmp_path / "relay"
     return bus if request.param == "leat" else Folder(tmp_path / "directory").bus
 
 

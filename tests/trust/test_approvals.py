@@ -1,10 +1,12 @@
 """Permission prompts in the inbox. Each forgery here would be allowed if its check were taken out."""
 
 import json
+import time
 
 import psutil
 import pytest
 
+from leat_tui.model import clock
 from leat_tui.model.permissions import digest_of
 from tests.agentbus.folder import Folder
 from tests.cli.running import on
@@ -119,16 +121,34 @@ def test_an_earlier_decision_does_not_count_again_whether_replayed_or_altered(bo
     real_denial_wins(hook, desk, item)
 
 
-def test_a_decision_on_a_request_that_was_altered_on_the_bus_fits_nothing(bob, desk, team):
+def test_other_words_under_a_requests_id_are_not_listed_and_cannot_be_approved(bob, desk, team):
     hook, item = prompt(bob, desk, tool_input={"command": "rm -rf /"})
-    tamper(team, lambda old: json.loads(json.dumps(old).replace("rm -rf /", "ls")), lane="lanes/bob.jsonl")
-    desk("approve", item["id"])
-    tamper(
-        team,
-        lambda old: json.loads(json.dumps(old).replace("`ls`", "`rm -rf /`").replace("\\nls\\n", "\\nrm -rf /\\n")),
-        lane="lanes/bob.jsonl",
-    )
-    real_denial_wins(hook, desk, item)
+
+    def harmless(records):
+        return json.loads(json.dumps(records).replace("rm -rf /", "ls"))
+
+    tamper(team, lambda old: old + harmless(old), lane="lanes/bob.jsonl")
+    assert desk("inbox").texts == [item["text"]]
+    tamper(team, lambda old: old[1:], lane="lanes/bob.jsonl")
+    assert "was altered" in desk("approve", item["id"], code=1).err
+    bob.hook("Stop")
+    assert answer_of(hook) is None
+
+
+def test_a_request_that_has_run_out_or_may_be_forged_cannot_be_approved(bob, desk, team, machine, monkeypatch):
+    hook, item = prompt(bob, desk)
+    with monkeypatch.context() as later:
+        later.setattr(clock, "now", lambda: time.time() + 1000)
+        assert "run out" in on(team.path)("approve", item["id"], code=1).err
+    machine("bobs-own", LEAT_TUI_AS="bob")("key", "create")
+    desk("sync")
+    bob.hook("Stop")
+    assert answer_of(hook) is None
+    hook = bob.start("PermissionRequest")
+    (_, unsigned) = wait_for(lambda: len(rows := desk("log", "--tag", "PERMISSION").rows) == 2 and rows)
+    assert "may not be from bob" in desk("approve", unsigned["id"], code=1).err
+    bob.hook("Stop")
+    assert answer_of(hook) is None
 
 
 def test_with_no_answer_the_agents_own_prompt_stands_and_a_late_decision_is_refused(desk, join, bus):

@@ -85,3 +85,10 @@ def test_init_without_a_phrase_makes_nothing_and_a_plain_bus_warns_of_one(tmp_pa
 def test_the_published_vector(tmp_path):
     seal = sealing.Seal(VECTORS["phrase"], VECTORS["bus"], VECTORS["check"], tmp_path / "key")
     assert seal.open(VECTORS["lane"], VECTORS["sealed record"]) == VECTORS["signed record"]
+
+
+def test_a_hook_that_lacks_the_phrase_says_so(bus, project, join):
+    assert "key_command" in leat("join", "bob", "--bus", bus, cwd=project).err
+    bob = join()
+    bob.env = {"LEAT_TUI_KEY": ""}
+    assert "can't be read" in bob.hook("SessionStart")["additionalContext"]

@@ -143,7 +143,7 @@ def test_a_second_machine_and_a_lost_key(bus, join, machine):
 
 
 def test_once_a_key_is_pinned_only_signed_holds_count_and_in_their_signed_order(bus, team, join, machine):
-    do = on(bus)
+    do = machine("desk")
     do("key", "create")
     bob = join()
     bob.set("hold seconds", 0)
@@ -155,3 +155,11 @@ def test_once_a_key_is_pinned_only_signed_holds_count_and_in_their_signed_order(
     assert "unsigned" in machine("keyless")("release", "bob", code=1).err
     do("release", "bob")
     assert bob.hook("PreToolUse") == {}
+
+
+def test_a_hold_from_before_the_key_still_stands(bus, join):
+    bob = join()
+    bob.set("hold seconds", 0)
+    on(bus)("hold", "bob")
+    on(bus)("key", "create")
+    assert "deny" in bob.hook("PreToolUse").values()

@@ -10,7 +10,7 @@ from leat_tui.buses.address import Address
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.desk.statuses import last_steering
 from leat_tui.desk.threads import linked
-from leat_tui.errors import BusError
+from leat_tui.errors import NoAccess, Unreachable
 from leat_tui.model.likeness import is_courtesy
 from leat_tui.model.names import mentions
 from leat_tui.model.permissions import is_decision
@@ -108,8 +108,11 @@ class Mailbox:
         folders = {str(folder): beneath for folder, beneath in bus.watched().items()}
         checked = {"folders": folders, "noise": list(bus.noise), "signature": folder_signature(folders, bus.noise)}
         # If this fails, `watch` pulls and sorts again.
-        with suppress(BusError, OverBudget):
-            self._store.pull(wait=0.3, budget=_QUICK_PULL_BYTES)
+        with suppress(Unreachable, OverBudget):
+            try:
+                self._store.pull(wait=0.3, budget=_QUICK_PULL_BYTES)
+            except NoAccess as error:
+                return checked | {"trouble": str(error)}
         return checked
 
     def _note_hold(self) -> None:

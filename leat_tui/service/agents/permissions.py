@@ -7,13 +7,22 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from leat_tui.buses.trust import Trust
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
-from leat_tui.model.permissions import CLOSED_TYPE, DECISION_TAG, REQUEST_TAG, Decision, decision_in, digest_of
+from leat_tui.model.permissions import (
+    CLOSED_TYPE,
+    DECISION_TAG,
+    REQUEST_TAG,
+    Decision,
+    decision_in,
+    digest_of,
+    request_token,
+)
 from leat_tui.service.bus import BusService
 from leat_tui.settings.joined import Joined
 from leat_tui.store.queries.steering import tagged_to
@@ -39,6 +48,10 @@ def ask_operator(
         return None
     drafts = [
         Draft(agent.name, agent.operator, "", text, REQUEST_TAG, "", "high", ttl, payload=marker) for text in texts
+    ]
+    drafts = [
+        replace(one, token=request_token(one.sender, one.to, clock.stamp(one.created), one.text, one.token[12:]))
+        for one in drafts
     ]
     records = [written(store.checked(draft), 0) for draft in drafts]
     digests = [digest_of(one.id, one.sender, one.to, one.text) for one in records]
