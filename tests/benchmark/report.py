@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tests.benchmark.window import Window
 
 _HEAD = "| Bus | Figure | Median | Spread | n | In E | Target | |\n|---|---|--:|--:|--:|--:|---|---|"
-# Each unit in seconds, bytes, cores or pushes.
-_UNITS = {"s": 1, "ms": 1e-3, "MB": 1e6, "KB": 1e3, "%": 0.01, "tries": 1}
+# Each unit in seconds, bytes, cores, pushes or multiples.
+_UNITS = {"s": 1, "ms": 1e-3, "MB": 1e6, "KB": 1e3, "%": 0.01, "tries": 1, "times": 1}
 
 
 class Figure(NamedTuple):

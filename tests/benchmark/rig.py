@@ -21,6 +21,7 @@ PROGRAM = Path(sysconfig.get_path("scripts"), "leat-tui")
 # The status line says this only once the index is whole.
 SYNCED = r"synced \d\d:"
 _FOREIGN = ("GIT_", "AGENT_BUS_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+_FOREIGN += ("CLAUDE", "CODEX_", "GEMINI_", "LEAT_TUI_", "MCP_DISPATCH_", "DISPATCH_DIR")
 
 
 def isolate(work):
@@ -58,11 +59,13 @@ class Rig:
     def newest(self):
         return ("agent" in vars(self) and self.agent.newest) or NEWEST
 
-    def command(self, *arguments, place=None):
+    def command(self, *arguments, place=None, cwd=None):
         """Returns how long it took."""
         argv, start = [PROGRAM, *arguments, "--bus", place or self.places[0]], time.monotonic()
         env = {**os.environ, "LEAT_TUI_HOME": str(self.home)}
-        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
+        )
         assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}{done.stdout[:1000]}"
         return time.monotonic() - start
 

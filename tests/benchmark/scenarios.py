@@ -7,6 +7,7 @@ import string
 import time
 
 from tests.benchmark.corpus import COMMON, JAPANESE, RARE, SECONDS_APART
+from tests.benchmark.hook import hook
 from tests.benchmark.rig import SYNCED
 from tests.support.terminal import BACKSPACE, END, ENTER, ESCAPE, PAGE_UP, TAB, ctrl
 
@@ -143,7 +144,10 @@ def search(rig, runs=3):
 
 def desk(rig, runs=3):
     with rig.opened() as window:
-        for what, key, wanted in (("Open the inbox", "I", r"Inbox \([1-9]"), ("Open the board", "B", "LAST ACTIVE")):
+        for what, key, wanted in (
+            ("Open the inbox", "I", r"Inbox +[1-9]\d* need"),
+            ("Open the board", "B", "LAST ACTIVE"),
+        ):
             samples = []
             for _ in range(runs):
                 samples.append(window.latency(key, wanted))
@@ -155,7 +159,7 @@ def desk(rig, runs=3):
         for run in range(runs):
             window.rest()
             _ask_for_time(window, rig.ends - 86_400 - 60 * run)
-            samples.append(window.latency(ENTER, "AWAITS YOU"))
+            samples.append(window.latency(ENTER, "NEEDS YOU"))
         rig.add("A day's digest", samples, target="1 s")
 
 
@@ -166,4 +170,4 @@ def idle(rig, target="1 %"):
         rig.add("Memory, idle", [window.memory()], "MB", "100 MB" * (len(rig.places) == 1))
 
 
-SCENARIOS = {one.__name__: one for one in (first, launch, idle, jump, search, desk, panes, push, keys)}
+SCENARIOS = {one.__name__: one for one in (first, launch, idle, jump, search, desk, panes, push, keys, hook)}
