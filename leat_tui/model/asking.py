@@ -3,7 +3,8 @@
 import re
 
 _QUOTED = re.compile(r"```.*?```|`[^`\n]*`|https?://\S*[^\s?]|^>[^\n]*", re.DOTALL | re.MULTILINE)
-_QUESTION = re.compile(r"(?<![$?])\?+(?![\w=.\[])|[？؟]")
+# Each choice starts with a plain character, which lets the search skip ahead.
+_QUESTION = re.compile(r"\?(?<![$?]\?)\?*(?![\w=.\[])|？|؟")
 _REQUEST = re.compile(
     r"\b(?:(?:can|could|would|will) you|please(?! note| ignore| disregard| find| see| let me know)|pls|plz"
     # "Let me know if you need anything" is how agents say goodbye.
@@ -28,6 +29,6 @@ def asks(text: str) -> bool:
     # Most messages hold no hint, and plain searches are far quicker than the patterns.
     for hint in _HINTS:
         if hint in lowered:
-            prose = _QUOTED.sub("", lowered)
+            prose = _QUOTED.sub("", lowered) if "`" in lowered or ">" in lowered or "://" in lowered else lowered
             return bool(_QUESTION.search(prose) or _REQUEST.search(prose)) and not _is_envoy_report(text)
     return False

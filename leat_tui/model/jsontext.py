@@ -81,7 +81,7 @@ def whole(text: str) -> str:
 
 def string(value: Any) -> str:
     """A text field. Absent, null and the wrong type all mean empty."""
-    return whole(value) if type(value) is str else ""
+    return "" if type(value) is not str else value if value.isascii() else whole(value)
 
 
 def integer(value: Any) -> int | None:

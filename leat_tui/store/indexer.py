@@ -3,7 +3,8 @@
 import heapq
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from leat_tui.buses.features import Feature
@@ -11,7 +12,7 @@ from leat_tui.buses.protocol import Dialect, Progress, Pull
 from leat_tui.model import clock
 from leat_tui.model.asking import asks
 from leat_tui.model.names import mentions
-from leat_tui.model.needs.cues import cue_words
+from leat_tui.model.needs.cues import cues_in
 from leat_tui.model.query import fold
 from leat_tui.model.record import PRIORITIES, acknowledged_ids, alias_of, conversation_of, payload_text
 from leat_tui.store.database import JSON_LIST
@@ -20,11 +21,23 @@ from leat_tui.store.ledger import Ledger, save_ledgers
 from leat_tui.store.state import State
 from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
-_BATCH = 5000
+_REPORT_EVERY = 5000
+# Records that are held before they are written, and that are read ahead from all lanes together.
+_BATCH, _AHEAD = 1000, 5000
+_ROWS_AT_ONCE = 40
 _FAN_OUT_SECONDS = 10
 # An author's last message: its words, tag and priority, its time, the n of its first copy, and who has had a copy.
 _Previous = tuple[object, float, int, set[str]]
 _NOTHING_BEFORE: _Previous = (None, 0, 0, set())
+# sqlite3 binds None, a bool or bytes many times slower than an int, a str or a bytearray. So SQL makes the usual nulls.
+_TEXT = "nullif(?, '')"
+_VALUES = {
+    "records": f"(?, ?, ?, ?, {_TEXT}, ?, ?, ?, ?, ?, ?, ?, "
+    f"?, {_TEXT}, {_TEXT}, ?, {_TEXT}, {_TEXT}, {_TEXT}, ?, ?, nullif(?, 0), nullif(?, -1))",
+    "bodies": "(?, ?)",
+    "words": "(?, ?)",
+    "refs": "(?, ?, ?)",
+}
 
 
 def set_meta(db: sqlite3.Connection, name: str, value: Any) -> None:
@@ -33,6 +46,23 @@ def set_meta(db: sqlite3.Connection, name: str, value: Any) -> None:
 
 def _bump(db: sqlite3.Connection, name: str) -> None:
     db.execute("INSERT INTO meta VALUES (?, '1') ON CONFLICT (name) DO UPDATE SET value = value + 1", [name])
+
+
+def _read_ahead(reader: LaneReader, count: int) -> Iterator[Arrival]:
+    """Reading a run of one lane's records, and then adding a run, suits the processor's caches far better."""
+    arrivals = iter(reader)
+    while run := list(islice(arrivals, count)):
+        yield from run
+
+
+def _insert(db: sqlite3.Connection, table: str, rows: list[tuple[Any, ...]]) -> None:
+    """Many rows to a statement, since starting one costs as much as writing a row."""
+    places, odd = _VALUES[table], len(rows) % _ROWS_AT_ONCE
+    db.executemany(f"INSERT INTO {table} VALUES {places}", rows[:odd])
+    for at in range(odd, len(rows), _ROWS_AT_ONCE):
+        values = list(chain.from_iterable(rows[at : at + _ROWS_AT_ONCE]))
+        # OR FAIL spares SQLite a journal for undoing half a statement. The caller undoes everything.
+        db.execute(f"INSERT OR FAIL INTO {table} VALUES {','.join([places] * _ROWS_AT_ONCE)}", values)
 
 
 class Indexer:
@@ -51,7 +81,9 @@ class Indexer:
         self._signed: set[str] = set()
         self._streams: dict[tuple[str, str, str], list[Any]] = {}
         self._previous: dict[str, _Previous] = {}
-        self._rows: dict[str, list[tuple[Any, ...]]] = {"records": [], "bodies": [], "words": [], "refs": []}
+        # (n, full text, body) of each message whose cue words are still to be found.
+        self._uncued: list[tuple[int, str, Any]] = []
+        self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _VALUES}
 
     def write(self, pull: Pull, progress: Progress) -> list[str]:
         """Returns what to tell the user about lanes that were rewritten."""
@@ -78,12 +110,14 @@ class Indexer:
 
     def _merge(self, readers: list[LaneReader], progress: Progress) -> None:
         total, done = max(1, sum(len(reader.change.data) for reader in readers)), 0
-        first_of = self._first_of if self._dialect.can(Feature.FAN_OUT) else self._first_of_plain_dm
-        for arrival in heapq.merge(*readers):
-            self._add(arrival, first_of)
+        fans_out, unwritten = self._dialect.can(Feature.FAN_OUT), self._rows["records"]
+        lanes = [_read_ahead(reader, _AHEAD // len(readers) + 1) for reader in readers]
+        for count, arrival in enumerate(heapq.merge(*lanes), 1):
+            self._add(arrival, fans_out)
             done += len(arrival.text)
-            if len(self._rows["records"]) >= _BATCH:
+            if len(unwritten) >= _BATCH:
                 self._flush()
+            if not count % _REPORT_EVERY:
                 progress(f"indexing {90 * done // total}%")
         self._flush()
         self._db.executemany(
@@ -92,32 +126,41 @@ class Indexer:
             self._streams.values(),
         )
 
-    def _add(self, arrival: Arrival, first_of: Callable[[Arrival, int], int | None]) -> None:
+    def _add(self, arrival: Arrival, fans_out: bool) -> None:
         lane_clock, _, lane, mark, line, digest, time, record, text, is_ahead = arrival
         n = self._n = self._n + 1
-        at = self._at = max(self._at, min(lane_clock, self._now))
+        if lane_clock > self._at:
+            self._at = max(self._at, min(lane_clock, self._now))
+        at = self._at
         key = (lane, record.to, record.chan)
         stream = self._streams.get(key) or self._stream(key, conversation_of(record), record.sender)
         chat, words, rows = record.type == "message", record.text, self._rows
         stream[2] += 1
         stream[3] += chat
-        stream[4:] = max(stream[4], mark), n, at
+        stream[4], stream[5], stream[6] = mark if mark > stream[4] else stream[4], n, at
+        body = record.fields.get("body")
+        payload = payload_text(record) if type(body) is dict and body.get("payload") else ""
+        full_text = f"{words}\n{payload}" if payload else words
+        folded, priority, first = fold(full_text), PRIORITIES.index(record.priority), 0
+        # Where records can differ in more than their words, only DMs with no parent or payload are copies.
+        if fans_out or (record.to and chat and not (record.reply_to or payload)):
+            first = self._first_of(arrival, n, (fold(words) if payload else folded, record.tag or None, priority))
+        else:
+            self._previous[record.sender] = _NOTHING_BEFORE
         rows["records"].append((
-            n, stream[0], stream[1], record.sender, record.to or None,
+            n, stream[0], stream[1], record.sender, record.to,
             mark, line, int.from_bytes(digest, signed=True), at, lane_clock, time, record.seq,
-            chat, None if chat else record.type, record.key or None, record.id, alias_of(record) or None,
-            record.reply_to or None, record.tag or None,
-            1 if chat and record.to and asks(words) else 0, PRIORITIES.index(record.priority), first_of(arrival, n),
-            self._n_before if is_ahead else None,
+            1 if chat else 0, "" if chat else record.type, record.key, record.id, alias_of(record),
+            record.reply_to, record.tag,
+            1 if chat and record.to and asks(words) else 0, priority, first, self._n_before if is_ahead else -1,
         ))  # fmt: skip
-        rows["bodies"].append((n, text))
+        rows["bodies"].append((n, bytearray(text)))
         if lane not in self._signed and record.fields.get("sig"):
             self._signed.add(lane)
             rows["refs"].append(("signed", lane, n))
-        payload = payload_text(record)
-        rows["words"].append((n, fold(f"{words}\n{payload}" if payload else words)))
+        rows["words"].append((n, folded))
         if chat:
-            rows["refs"] += [("cue", word, n) for word in cue_words(record)]
+            self._uncued.append((n, full_text, body))
             if "@" in words:
                 rows["refs"] += [("mention", name, n) for name in mentions(words)]
         elif record.type == "ack":
@@ -137,25 +180,16 @@ class Indexer:
         self._streams[key] = [*ids, 0, 0, 0, 0, 0]
         return self._streams[key]
 
-    def _first_of_plain_dm(self, arrival: Arrival, n: int) -> int | None:
-        """Where records can differ in more than their words, only DMs with no parent or payload are copies."""
+    def _first_of(self, arrival: Arrival, n: int, said: object) -> int:
+        """The same words to another recipient, straight after, are the same message. 0 for any other."""
         record = arrival.record
-        if record.to and record.type == "message" and not (record.reply_to or payload_text(record)):
-            return self._first_of(arrival, n)
-        self._previous[record.sender] = _NOTHING_BEFORE
-        return None
-
-    def _first_of(self, arrival: Arrival, n: int) -> int | None:
-        """The same words to another recipient, straight after, are the same message."""
-        record = arrival.record
-        said = (fold(record.text), record.tag or None, PRIORITIES.index(record.priority))
         before = self._previous.get(record.sender) or self._last_indexed(record.sender)
         if before and before[0] == said and record.to not in before[3]:  # noqa: SIM102
             if arrival.clock - before[1] <= _FAN_OUT_SECONDS:
                 self._previous[record.sender] = (said, arrival.clock, before[2], before[3] | {record.to})
                 return before[2]
         self._previous[record.sender] = (said, arrival.clock, n, {record.to})
-        return None
+        return 0
 
     def _last_indexed(self, sender: str) -> _Previous | None:
         last = self._db.execute(
@@ -170,9 +204,11 @@ class Indexer:
         return (last[0], last[1], last[4]), last[2], last[3], {name for (name,) in told}
 
     def _flush(self) -> None:
+        self._rows["refs"] += [("cue", word, n) for n, text, body in self._uncued for word in cues_in(text, body)]
+        self._uncued.clear()
         for table, rows in self._rows.items():
             if rows:
-                self._db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+                _insert(self._db, table, rows)
                 rows.clear()
 
     def _finish_lane(self, reader: LaneReader) -> str:

@@ -77,11 +77,12 @@ class LaneReader:
             taken.add(mark)
             if mark <= last_known and self._already_indexed(mark, line, text, record):
                 continue
-            self.has_known_marks |= mark <= last_known or (mark == last_known + 1 and last_known > self.lines)
+            if mark <= last_known or (mark == last_known + 1 and last_known > self.lines):
+                self.has_known_marks = True
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
             if time is not None and time <= now + _TOLERATED_SKEW:
-                self.clock = max(self.clock, time)
+                self.clock = time if time > self.clock else self.clock
             elif line >= last_line or (time is not None and time < now + clock.DAY):
                 self.clock = max(self.clock, now)
                 is_ahead |= time is not None

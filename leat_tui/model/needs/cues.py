@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterable
+from typing import Any
 
 from leat_tui.model.names import mentions
 from leat_tui.model.needs.prose import ends_of
@@ -20,6 +21,7 @@ _WAITS = frozenset(
     approval approve question request requesting should can cannot could gated depends flagging leaving deferring
     stalled parked paused frozen hold reply hasn haven before yet rests reach contact sign word answer""".split()
 )
+_TELLING = _PEOPLE | _MAYBE_PEOPLE | _WAITS
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _NAME = r"([a-z0-9_][a-z0-9_-]{0,127}+)"
 GREETING = (
@@ -50,21 +52,25 @@ def full_text(message: Record | str) -> str:
 
 def cue_words(message: Record | str) -> set[str]:
     """Names that are mentioned, called or waited for, in lower case, and `PERSON`. It needs no settings."""
-    text = full_text(message)
-    lowered = "\n " + ends_of(text).lower()
-    body = None if isinstance(message, str) else message.body
+    return cues_in(full_text(message), None if isinstance(message, str) else message.body)
+
+
+def cues_in(text: str, body: Any) -> set[str]:
+    """The same, for a caller that already has the full text."""
+    ends = ends_of(text)
+    lowered = "\n " + ends.lower()
     is_data = '":' in text or (type(body) is dict and spoken(body) is None)
-    spaced = _CAMEL.sub(" ", ends_of(text)).lower() if is_data else lowered
-    words = set(spaced.encode("ascii", "replace").translate(_NO_PUNCTUATION).split())
+    spaced = _CAMEL.sub(" ", ends).lower() if is_data else lowered
+    words = _TELLING.intersection(spaced.encode("ascii", "replace").translate(_NO_PUNCTUATION).split())
     cues = set(_VOCATIVE.findall(lowered))
     if "?" in lowered:
         cues.update(_LAST_WORD.findall(lowered))
-    waits = not _WAITS.isdisjoint(words) or " has to " in lowered or " have to " in lowered
-    if not _PEOPLE.isdisjoint(words) or (waits and not _MAYBE_PEOPLE.isdisjoint(words)):
+    waits = (words and not _WAITS.isdisjoint(words)) or " has to " in lowered or " have to " in lowered
+    if words and (not _PEOPLE.isdisjoint(words) or (waits and not _MAYBE_PEOPLE.isdisjoint(words))):
         cues.add(PERSON)
     if waits:
         cues.update(after or before for after, before in _AWAITED.findall(lowered))
-        cues.update(map(str.lower, _CAPITALISED.findall(ends_of(text))))
+        cues.update(map(str.lower, _CAPITALISED.findall(ends)))
     if cues:
         cues -= _NO_NAMES
     if "@" in text:
