@@ -6,13 +6,11 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leat_tui.buses.features import Feature
 from leat_tui.cli.opening import exit_code, refreshed, service_for
 from leat_tui.cli.output import note, say, say_json, say_table
-from leat_tui.desk import board
-from leat_tui.desk import digest as digests
 from leat_tui.desk.inbox import InboxItem, fold_by_sender, verdict_json
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
@@ -21,6 +19,9 @@ from leat_tui.render.plain import as_text, sparkline
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.service.bus import BusService
 from leat_tui.store.index import Entry
+
+if TYPE_CHECKING:
+    from leat_tui.desk.board import Agent
 
 _ONE_SCREEN = 22
 # In place of an id: every item that needs nobody.
@@ -138,6 +139,8 @@ def status(options: Namespace) -> None:
 
 
 def digest(options: Namespace) -> int:
+    from leat_tui.desk import digest as digests  # Late, since `status` doesn't need it.
+
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
     with service_for(options) as service:
         utc = service.config.utc
@@ -180,12 +183,12 @@ def who(options: Namespace) -> int:
         return exit_code(service, usable)
 
 
-def _remarks(agent: board.Agent) -> list[str]:
+def _remarks(agent: "Agent") -> list[str]:
     waits = [f"mutual wait with {safe_line(name)}" for name in agent.waits_with]
     return ["in a loop"] * bool(agent.loops) + waits + ["finished"] * bool(agent.finished) + ["silent"] * agent.silent
 
 
-def _who_json(bus: BusService, agent: board.Agent) -> dict[str, Any]:
+def _who_json(bus: BusService, agent: "Agent") -> dict[str, Any]:
     """The camel-case names are Agent Bus's own."""
     last = agent.last.record if agent.last else None
     return {

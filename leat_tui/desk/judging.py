@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from leat_tui.model.names import members, mentions, nick
 from leat_tui.model.needs import RULES_VERSION
-from leat_tui.model.needs.cues import cues_for, full_text
 from leat_tui.model.permissions import WAITS_FOR_PERMISSION, is_request
-from leat_tui.model.query import fold
 from leat_tui.model.record import lifetime
 from leat_tui.model.steering import is_question
 from leat_tui.store.busstore import BusStore
@@ -49,6 +47,10 @@ def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, t
     reached, found = cache.load(after, through)
     if (start := max(after, reached)) >= through:
         return found
+    # Late, since a launch and `status` most often find every verdict cached.
+    from leat_tui.model.needs.cues import cues_for
+    from leat_tui.model.query import fold
+
     to_me = [
         stream.id
         for stream in streams
@@ -70,6 +72,7 @@ def _judge(entries: list[Entry], me: Me) -> Iterator[Judged]:
     if not entries:
         return
     # Late, since compiling the rules takes longer than all the rest of `status`.
+    from leat_tui.model.needs.cues import full_text
     from leat_tui.model.needs.questions import question_key
     from leat_tui.model.needs.verdict import MENTION, judge
 

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -38,6 +37,8 @@ def _to_sign(message: bytes, hash_name: bytes) -> bytes:
 
 
 def sign(private: "Ed25519PrivateKey", message: bytes) -> str:
+    import textwrap  # Late, since every command imports this file and few sign.
+
     public = _packed(b"ssh-ed25519", private.public_key().public_bytes_raw())
     signature = _packed(b"ssh-ed25519", private.sign(_to_sign(message, b"sha512")))
     blob = base64.b64encode(_HEAD + _packed(public, NAMESPACE, b"", b"sha512", signature)).decode()

@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.permissions import Decision
 from leat_tui.service.events import Events
-from leat_tui.service.history import History
 from leat_tui.service.inbox import InboxService
-from leat_tui.service.keys import Keys
 from leat_tui.service.reading import Reading
-from leat_tui.service.sending import Sending
 from leat_tui.service.syncing import Syncing
 from leat_tui.service.unsent import Unsent
 from leat_tui.service.waiting import wait_for
@@ -18,6 +15,9 @@ from leat_tui.store.index import Entry
 from leat_tui.sync.session import Session
 
 if TYPE_CHECKING:
+    from leat_tui.service.history import History
+    from leat_tui.service.keys import Keys
+    from leat_tui.service.sending import Sending
     from leat_tui.service.steering import Steering
     from leat_tui.service.team import Team
 
@@ -30,12 +30,9 @@ class BusService:
         self.store = session
         self.key, self._events = session.key, events
         self.syncing = Syncing(session, events)
-        self.keys = Keys(session, self.syncing)
         self.reading = Reading(session, self.syncing)
         self.inbox = InboxService(session, self.syncing, self.reading)
-        self.sending = Sending(session, self.syncing, self.reading, self.inbox, self.keys)
         self.unsent = Unsent(session, self.syncing)
-        self.history = History(session)
 
     def decide(self, request: Entry, decision: Decision, *, wait: bool = True) -> list[Outgoing]:
         """Allow or deny a permission request. Without `wait` the decision is only queued, for the worker."""
@@ -55,6 +52,26 @@ class BusService:
 
         return bool(wait_for(self.syncing, self._events, look, seconds))
 
+    # The rest are made when first used, since a launch and `status` need few of them.
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from leat_tui.service.keys import Keys
+
+        return Keys(self.store, self.syncing)
+
+    @cached_property
+    def sending(self) -> "Sending":
+        from leat_tui.service.sending import Sending
+
+        return Sending(self.store, self.syncing, self.reading, self.inbox, self.keys)
+
+    @cached_property
+    def history(self) -> "History":
+        from leat_tui.service.history import History
+
+        return History(self.store)
+
     @cached_property
     def steering(self) -> "Steering":
         from leat_tui.service.steering import Steering
@@ -63,6 +80,6 @@ class BusService:
 
     @cached_property
     def team(self) -> "Team":
-        from leat_tui.service.team import Team  # Late, since a launch doesn't need it.
+        from leat_tui.service.team import Team
 
         return Team(self.store, self.inbox, self.unsent)

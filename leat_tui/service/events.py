@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from leat_tui.desk.alerts import Alert
-from leat_tui.desk.survey import Survey
+if TYPE_CHECKING:
+    from leat_tui.desk.alerts import Alert
+    from leat_tui.desk.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,14 @@ class Surveyed:
     """Fresh counts and a fresh inbox."""
 
     bus: str
-    survey: Survey
+    survey: "Survey"
 
 
 @dataclass(frozen=True)
 class Alerted:
     """A burst of records that deserve the user's attention."""
 
-    burst: list[Alert]
+    burst: "list[Alert]"
 
 
 Event = Notice | Changed | Surveyed | Alerted

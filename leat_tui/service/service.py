@@ -3,16 +3,19 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from leat_tui.buses.protocol import Progress, quiet
 from leat_tui.errors import BusError, LeatError
-from leat_tui.service.alerts import Alerts
 from leat_tui.service.bus import BusService
 from leat_tui.service.events import Changed, Event, Events, Notice
-from leat_tui.service.surveys import Surveys
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.session import Session
+
+if TYPE_CHECKING:
+    from leat_tui.service.alerts import Alerts
+    from leat_tui.service.surveys import Surveys
 
 __all__ = ["Service", "Target"]
 
@@ -29,7 +32,6 @@ class Service:
         if listener:
             self.events.subscribe(listener)
         self.buses: dict[str, BusService] = {}
-        self.alerts = Alerts(self.setup, self.events)
         self._surveys: Surveys | None = None
         self._roaming: threading.Thread | None = None
         self._closing, self._stirred = threading.Event(), threading.Event()
@@ -39,6 +41,12 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def alerts(self) -> "Alerts":
+        from leat_tui.service.alerts import Alerts  # Late, like the surveys, since most commands watch nothing.
+
+        return Alerts(self.setup, self.events)
 
     @property
     def busy(self) -> bool:
@@ -92,6 +100,8 @@ class Service:
 
     def watch(self) -> None:
         """From now on, keep every open bus in step, and emit `Changed`, `Surveyed` and `Alerted`."""
+        from leat_tui.service.surveys import Surveys
+
         if not self._surveys:
             self._surveys = Surveys(self.buses, self.events, self.alerts)
             self._surveys.start()

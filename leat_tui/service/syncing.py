@@ -1,15 +1,17 @@
 """Keeping one bus in step: once for a command, or in the background for as long as it is watched."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leat_tui.buses.protocol import OverBudget, Progress, quiet
 from leat_tui.errors import BusError, Contended, LeatError, Queued, StoreError, Unreachable
 from leat_tui.model.draft import Outgoing
 from leat_tui.service.events import Changed, Events, Notice
-from leat_tui.sync.child import Child
 from leat_tui.sync.session import Session
 from leat_tui.sync.worker import SyncStatus, Worker
+
+if TYPE_CHECKING:
+    from leat_tui.sync.child import Child
 
 # How long a caller that waits keeps trying through lost races.
 PATIENCE = 30
@@ -123,6 +125,8 @@ class Syncing:
     def begin_first_pull(self) -> None:
         """Have a child index a new local bus on another core, while the screen is still being imported."""
         if not self._session.index.file and self._session.address.location.startswith("/"):
+            from leat_tui.sync.child import Child  # Late, since only a first launch needs it.
+
             self._first_pull = Child(self._session, "pull")
 
     def start(self) -> None:

@@ -1,6 +1,7 @@
 """The team at a glance: the board, the digest and the counts."""
 
-from leat_tui.desk import board, digest
+from typing import TYPE_CHECKING
+
 from leat_tui.desk.loops import RunningLoops
 from leat_tui.desk.unread import UnreadCounter
 from leat_tui.model import clock
@@ -9,16 +10,25 @@ from leat_tui.service.inbox import InboxService
 from leat_tui.service.unsent import Unsent
 from leat_tui.sync.session import Session
 
+# `status` needs neither, so each is imported where it is used.
+if TYPE_CHECKING:
+    from leat_tui.desk.board import Agent
+    from leat_tui.desk.digest import Fact
+
 
 class Team:
     def __init__(self, session: Session, inbox: InboxService, unsent: Unsent) -> None:
         self._session, self._inbox, self._unsent = session, inbox, unsent
 
-    def agents(self) -> list[board.Agent]:
+    def agents(self) -> "list[Agent]":
+        from leat_tui.desk import board
+
         return board.agents(self._session)
 
-    def digest(self, since: float | None) -> tuple[float, list[digest.Fact]]:
+    def digest(self, since: float | None) -> "tuple[float, list[Fact]]":
         """When the period starts, and its facts. By default it starts at the user's last look, or a day ago."""
+        from leat_tui.desk import digest
+
         since = (self.last_look() or clock.now() - clock.DAY) if since is None else since
         return since, digest.digest(self._session, since, self._inbox.rules)
 
@@ -34,7 +44,11 @@ class Team:
         }
 
     def last_look(self) -> float | None:
+        from leat_tui.desk import digest
+
         return digest.last_look(self._session)
 
     def note_look(self) -> None:
+        from leat_tui.desk import digest
+
         digest.note_look(self._session)

@@ -5,14 +5,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.errors import Contended, IndexDamaged, LeatError, Unreachable, cause
 from leat_tui.model import clock
-from leat_tui.sync.child import Child
 from leat_tui.sync.session import Session
 from leat_tui.system import log
+
+if TYPE_CHECKING:
+    from leat_tui.sync.child import Child
 
 # More new bytes than this are indexed by a child process.
 BUDGET = 500_000
@@ -69,7 +71,7 @@ class Worker:
         self._told: object = None
         self._thread = threading.Thread(target=self._run, name=f"sync {session.title}", daemon=True)
 
-    def start(self, building: Child | None = None) -> None:
+    def start(self, building: "Child | None" = None) -> None:
         """`building` is a first pull that is already under way."""
         if building:
             self._child = building
@@ -179,6 +181,8 @@ class Worker:
         """On a thread of its own, so that the outbox keeps moving during a long build."""
 
         def build() -> None:
+            from leat_tui.sync.child import Child  # Late, since most pulls are small.
+
             self._child = self._child or Child(self.session, "pull")
             if self._stopped.is_set():
                 self._child.stop()
