@@ -8,8 +8,10 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 
 
-def receipt_state(store: BusStore, entry: Entry) -> Literal["received", "waiting", "expired"]:
-    """`expired` means that its time ran out unread, so it never will be read."""
+def receipt_state(store: BusStore, entry: Entry) -> Literal["received", "waiting", "expired", "unheard"]:
+    """`expired` means that its time ran out unread, and `unheard` that the agents' programs pass over its form."""
+    if entry.record.fields.get("unheard"):
+        return "unheard"
     if store.index.received(entry.record):
         return "received"
     seconds = lifetime(entry.record)

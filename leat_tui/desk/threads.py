@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from leat_tui.buses.features import Feature
 from leat_tui.errors import LeatError
-from leat_tui.model import clock
 from leat_tui.model.names import channel_key, dm_key, mentions, nick
-from leat_tui.model.record import alias_of, conversation_of
+from leat_tui.model.record import alias_of
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import links
@@ -109,9 +108,3 @@ def acknowledgers(store: BusStore, entry: Entry) -> list[str]:
     record = entry.record
     found = links.ack_senders(store.index, record.id, alias_of(record))
     return sorted(name for name in found if name == record.to or (record.chan and name != record.sender))
-
-
-def said_just_before(store: BusStore, entry: Entry) -> Entry | None:
-    """Only what came just before is context. Something from long ago would mislead."""
-    before = links.message_before(store.index, conversation_of(entry.record), entry.n)
-    return before if before and entry.at - before.at < 12 * clock.HOUR else None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from leat_tui.model.permissions import is_request
 from leat_tui.model.record import Record
 from leat_tui.model.steering import choices_of
 from leat_tui.settings.config import Config
@@ -26,6 +27,8 @@ def numbered_answers(record: Record, config: Config) -> list[Answer]:
     """What 1, 2 and so on send. A message's own numbered options take the digits from the saved replies."""
     from leat_tui.model.needs.questions import offered_options  # Its patterns would slow the launch.
 
+    if is_request(record):
+        return []  # A reply decides nothing.
     answers = (
         [Answer(choice, choice) for choice in choices_of(record)]
         or [Answer(option, f"Option {n}: {option}") for n, option in enumerate(offered_options(record.text), 1)]

@@ -111,6 +111,7 @@ ACTIONS = [
     *_group(
         "Desk", "view",
         ("inbox", "I", "Inbox", "desk.inbox"),
+        ("decide", "l", "Read a permission request, and allow or deny it", "deciding.decide", "signatures"),
         ("done", "d", "Mark the inbox item done", "desk.done"),
         ("snooze", "s", "Snooze the inbox item", "desk.snooze"),
         ("clear_rest", "E", "Clear everything in the inbox that needs nothing", "desk.clear_rest"),

@@ -153,3 +153,17 @@ async def test_config_is_read_again_and_a_broken_one_changes_nothing(bus, agents
         (home / "config.toml").write_text("theme = ")
         await screen.until(lambda: screen.window.notices)
         assert "not valid TOML" in screen.window.notices[0][1] and "1 sure" in screen.text
+
+
+async def test_the_composer_asks_before_sending_a_token(bus, agents):
+    token = "ghp_" + "aB3dE5fG7hJ9" * 3
+    agents.say("ann", "operator", "May I have a token?")
+    async with opened(bus) as screen:
+        await screen.press("I", "r")
+        await screen.type(token, "enter")
+        assert "seems to hold a GitHub token" in screen.text
+        await screen.press("enter")
+        assert "May I have" in screen.pane and token in screen.text and sent(bus) == []
+        await screen.press("enter", "down", "enter")
+        await screen.until(lambda: sent(bus))
+    assert sent(bus) == [("ann", token)]

@@ -44,12 +44,6 @@ def ack_senders(index: Index, record_id: str, alias: str) -> list[str]:
     return [name for (name,) in found]
 
 
-def message_before(index: Index, conversation: str, n: int) -> Entry | None:
-    earlier = "r.conversation = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1"
-    found = index.entries(earlier, index.conversation_id(conversation), n, hint="INDEXED BY by_conversation")
-    return found[0] if found else None
-
-
 def tagged_before(index: Index, tag: str, n: int) -> Entry | None:
     found = index.entries(
         "r.tag = ? AND r.n < ? AND r.chat ORDER BY r.n DESC LIMIT 1", tag, n, hint="INDEXED BY by_tag"

@@ -7,6 +7,7 @@ from leat_tui.desk.threads import linked
 from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
+from leat_tui.model.permissions import is_request
 from leat_tui.model.record import conversation_of, destination
 from leat_tui.render.emphasis import emphasise, highlight_file
 from leat_tui.render.lines import Line
@@ -69,7 +70,7 @@ def inspect(window: Window) -> None:
         "id": record.id,
         "file": f"{record.lane}, line {entry.line}" if record.lane else "not on the bus yet",
         "bus": item.session.title,
-        "sig": "present, and not checked by anything" if record.fields.get("sig") else "",
+        "sig": record.doubt or ("" if record.signature == "none" else record.signature),
     }
 
     def paragraphs() -> list[Line]:
@@ -103,6 +104,7 @@ def menu(window: Window) -> None:
     item = page.selected()
     page.body.selected, page.body.following = item.key, False
     names = _FOR_UNSENT if item.outgoing else _FOR_INBOX * page.is_queue + _FOR_ANY
+    names = ("decide",) * is_request(item.entry.record) + names
     names += ("record_command",) * bool(item.session.config.record_command and not item.outgoing)
     actions = [action for name in names if is_possible(window, action := window.keys.actions[name])]
     rows = [

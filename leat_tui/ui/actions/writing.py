@@ -10,6 +10,7 @@ from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.model.names import is_name
+from leat_tui.model.secrets import looks_secret
 from leat_tui.render.safe import gist, safe, safe_line
 from leat_tui.service.answers import saved_replies
 from leat_tui.service.drafts import Typed
@@ -67,9 +68,19 @@ def reply(window: Window) -> None:
 
 
 def send(window: Window) -> None:
-    typed, page = typed_now(window), window.page
-    if typed.is_empty:
-        return
+    typed = typed_now(window)
+    if secret := looks_secret(typed.text):
+        rows = [Row([("Go back to the message", "text")], False), Row([("Send it anyway", "warning")], True)]
+        title = f"This seems to hold {secret}, and a bus never forgets"
+        window.dialog.ask(
+            Question(title, lambda _: rows, lambda sure: _send(window, typed) if sure else None, typed=None)
+        )
+    elif not typed.is_empty:
+        _send(window, typed)
+
+
+def _send(window: Window, typed: Typed) -> None:
+    page = window.page
     parent, aim = typed.parent, page.aim()
     window.undoing.send_waiting()  # They were given first.
     went_to = window.drafting.send(typed)

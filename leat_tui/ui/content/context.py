@@ -13,7 +13,12 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.ui.content.feed_cache import HUGE
 
-_RECEIPTS = {"received": ("✓", "success"), "waiting": ("○", "muted"), "expired": ("✗", "warning")}
+_RECEIPTS = {
+    "received": ("✓", "success"),
+    "waiting": ("○", "muted"),
+    "expired": ("✗", "warning"),
+    "unheard": ("✗", "warning"),
+}
 # The quotations of parents that are slow to parse, by bus, edition of its index, and id.
 _huge_parents: dict[object, tuple[str, str]] = {}
 

@@ -9,6 +9,7 @@ from leat_tui.desk.threads import earlier_in_thread
 from leat_tui.desk.views import View
 from leat_tui.model import clock
 from leat_tui.model.names import nick
+from leat_tui.model.permissions import is_request
 from leat_tui.render.lines import Line
 from leat_tui.render.message import MessageContext
 from leat_tui.render.safe import gist, safe_line
@@ -108,6 +109,8 @@ class InboxPage(TimelinePage):
         return self._answers[1]
 
     def hints(self) -> Mapping[str, str]:
+        if (item := self.body.current) and is_request(item.entry.record):
+            return {"decide": "allow or deny", "reply": "reply"}
         return {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"} if self._rows else super().hints()
 
     def aim(self) -> Aim | None:
