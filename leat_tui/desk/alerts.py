@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from leat_tui.desk.bridged import claim_alert
 from leat_tui.desk.rings import RUNNING_FOR, Loop
-from leat_tui.desk.search import search
 from leat_tui.desk.survey import Survey
 from leat_tui.desk.views import View
 from leat_tui.errors import UsageError
 from leat_tui.model import clock
-from leat_tui.model.query import parse_query
 from leat_tui.model.record import as_json, conversation_of, destination
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry, Stream
@@ -98,6 +96,10 @@ def alerts_since(position: Position, look: Look, wishes: Wishes) -> tuple[list[A
 def _record_alerts(look: Look, new: set[int], searches: Mapping[str, str]) -> list[Alert]:
     store, first, reasons = look.store, min(new), dict[int, str]()
     for title, query in searches.items():
+        # Late, since few searches alert and a launch needs none.
+        from leat_tui.desk.search import search
+        from leat_tui.model.query import parse_query
+
         with suppress(UsageError):
             found = search(store, parse_query(query, store.config.utc), after_n=first - 1)
             reasons |= dict.fromkeys(found, f"search {title}")
