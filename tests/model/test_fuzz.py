@@ -120,7 +120,7 @@ def test_comments(chance):
         text = noise(chance)
         found = parse_comment("from: a\nto: b" + text)
         assert found is None or (found.sender and found.to and "\n" not in found.to)
-        assert parse_comment(comment_text(Draft("a", "b", text=text))) == ("a", "b", "", "", whole(text))
+        assert parse_comment(comment_text(Draft("a", "b", text=text))) == ("a", "b", "", "", whole(text), "")
 
 
 def test_times(chance):

@@ -14,6 +14,8 @@ from leat_tui.sync.locate import Setup
 from tests.support.agents import git
 from tests.support.basics import leat
 
+_ABOUT_THE_BUS = ("was rewritten", "deletes a message from the relay")
+
 
 class Machine:
     def __init__(self, folder, bus, desk, name):
@@ -22,7 +24,7 @@ class Machine:
         self.folder, self.bus, self.name, self.notices = folder, bus, name, []
 
     def _heard(self, event):
-        if isinstance(event, Notice) and "was rewritten" not in event.text:
+        if isinstance(event, Notice) and not any(words in event.text for words in _ABOUT_THE_BUS):
             self.notices.append(event.text)
 
     @contextmanager

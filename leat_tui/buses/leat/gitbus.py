@@ -61,8 +61,7 @@ class GitBus(Bus):
                 for record, commit, present in arrivals(map(self._opened, changes))
             ]
 
-        with self.history(progress) as (read, tip):
-            self.guard.seal(guard_files(read, tip))
+        self._in_history(lambda read, tip: self.guard.seal(guard_files(read, tip)), progress)
         return self._walk(records, progress, lane)
 
     def _opened(self, step: Step) -> Step:

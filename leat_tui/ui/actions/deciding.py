@@ -50,7 +50,7 @@ def decide(window: Window) -> None:
     def paragraphs() -> list[Line]:
         return [[(safe(record.text).expandtabs(4), "text")]]
 
-    how = "a digit chooses · i own words" if is_question(record) else "Ctrl+Y reads on, then allows"
+    how = "a digit chooses · i own words" if is_question(record) else "Ctrl+Y allows, once all is shown"
     title = f"{safe_line(record.sender, 60)} waits for you"
     question = Question(title, typed=None, hint=f"{how} · n denies · Esc closes", large=True)
     question.reader = Reader([[("…", "muted")]])
