@@ -30,7 +30,9 @@ def context_of(item: FeedItem, *, name_bus: bool, merge_copies: bool, remedies: 
     if item.outgoing:
         to, remarks = destination(record), _unsent(item.outgoing, remedies)
     else:
-        sent = with_copies(store, entry) if merge_copies else [entry]
+        sent = (
+            with_copies(store, entry) if merge_copies and (record.to or store.dialect.can(Feature.FAN_OUT)) else [entry]
+        )
         to = ", ".join(destination(one.record) for one in sent)
         remarks = _receipts(store, sent) if store.dialect.can(Feature.RECEIPTS) else _acks(store, sent)
     quoted = _quotation(store, record.reply_to) if record.reply_to else None

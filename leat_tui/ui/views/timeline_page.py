@@ -66,9 +66,10 @@ class TimelinePage(Page):
         return False
 
     def context(self, item: FeedItem) -> MessageContext:
-        keys = remedies(self.inputs.keys, several=bool(self._unsent.group_at(item.key)))
+        keys = remedies(self.inputs.keys, several=bool(self._unsent.group_at(item.key))) if item.outgoing else ""
         context = context_of(item, name_bus=len(self.buses) > 1, merge_copies=self.merges_copies, remedies=keys)
-        return context._replace(remarks=(*context.remarks, *self.bookmark_remark(item)))
+        bookmark = self.bookmark_remark(item)
+        return context._replace(remarks=(*context.remarks, *bookmark)) if bookmark else context
 
     def bookmark_remark(self, item: FeedItem) -> Line:
         note = self.inputs.preferences.bookmark_note(item.session.key, item.entry.record.id)
