@@ -34,6 +34,8 @@ _WIDE, _SHORT = 88, 3
 _NARROW = 64
 # Starts with a letter, and has no character that could begin markup, a mention, an address or JSON.
 _PLAIN = re.compile(r"[A-Za-z](?:[A-Za-z0-9 !\"#$%&'()+,./;=?-]++|:(?!//))*+")
+# The whole payload of a question from `ask`. It tells a reader nothing that the words don't.
+_QUESTION_MARKER = {"type": "question"}
 _LABEL_STYLES = {"urgent": "error+bold", "high": "warning", "type": "accent", "tag": "muted", "mismatch": "error"}
 
 
@@ -86,6 +88,8 @@ class _Excerpt(NamedTuple):
 def lay_out(record: Record, context: MessageContext, look: Look) -> Block:
     limits = _UNFOLDED if context.unfolded else _FOLDED
     text = full_text(record, _SEARCHED if look.terms else limits.characters + 1)
+    if body_field(record, "payload") == _QUESTION_MARKER and not (context.source or look.terms):
+        text = record.text[: limits.characters + 1]
     if record.type == "message" and not look.terms and (block := _plain_block(record, context, look, text)):
         return block
     found = first_match(text, look.terms) if look.terms else None

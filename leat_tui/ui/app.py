@@ -52,7 +52,7 @@ class LeatApp(App[str], inherit_bindings=False):
     Pane { position: absolute; width: 100%; height: 100%; }
     Composer { height: auto; min-height: 2; }
     AddressLine { height: 1; }
-    Editor, Editor:focus { height: auto; max-height: 8; padding: 0 2; background: $background; scrollbar-size: 1 1; }
+    Editor, Editor:focus { height: 1; padding: 0 2; background: $background; scrollbar-size: 1 1; }
     StatusBar { dock: bottom; height: 1; }
     Dialog { layer: dialog; position: absolute; display: none; }
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; }

@@ -3,9 +3,12 @@
 import re
 
 from textual.binding import BindingsMap
+from textual.geometry import Size
 from textual.widgets import TextArea
 
 from leat_tui.ui.widgets.messages import ActionRequested
+
+_MOST_LINES = 8
 
 
 class Editor(TextArea):
@@ -21,6 +24,10 @@ class Editor(TextArea):
         if text != self.text:
             self.load_text(text)
             self.move_cursor(self.document.end)
+
+    def watch_virtual_size(self, size: Size) -> None:
+        """Textual's automatic height can miss lines that are added while it is laying out, as a paste's are."""
+        self.styles.height = min(_MOST_LINES, max(1, size.height))
 
     @property
     def before_cursor(self) -> str:
