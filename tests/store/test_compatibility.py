@@ -1,4 +1,4 @@
-"""What version 0.1 wrote must open whole in every later one. Never regenerate the sample or these values."""
+"""What an earlier version wrote must open whole in every later one. Never regenerate the sample or these values."""
 
 import shutil
 from pathlib import Path
@@ -11,6 +11,7 @@ from leat_tui.desk.inbox import Inbox
 from leat_tui.desk.unread import first_unread
 from leat_tui.store.ledger import fingerprint
 from tests.support.agents import lane_on_bus
+from tests.support.basics import leat
 from tests.support.leatbus import read
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -81,3 +82,18 @@ def test_fingerprints_never_change(fields, id_suffices, expected):
 )
 def test_the_folder_of_a_bus_never_changes(address, expected):
     assert address.key == expected
+
+
+def test_the_second_versions_state_config_and_sealed_records_open_whole(bus, agent, home):
+    shutil.copytree(SAMPLES / "v2/sealed-bus", agent.path, dirs_exist_ok=True)
+    agent.push()
+    (folder := home / "state" / Address("leat", str(bus)).key).mkdir(parents=True)
+    shutil.copy(SAMPLES / "v2/state.sqlite", folder)
+    shutil.copy(SAMPLES / "v2/config.toml", home)
+    logged = leat("log", "--json", "--bus", bus)
+    assert logged.err == "" and [(row["text"], row["signature"]) for row in logged.rows] == [
+        ("Was this read?", "none"),
+        ("It was, and this is signed: café", "valid"),
+        ("Is this still unread?", "none"),
+    ]
+    assert leat("read", "--json", "--bus", bus).texts == ["Is this still unread?"]

@@ -26,8 +26,7 @@ class GitBus(Bus):
         """One try at a commit of the files that `edit` makes from the bus's marker and keys."""
 
     def has_keys(self, progress: Progress) -> bool:
-        with self.history(progress) as (read, tip):
-            return any(map(KEY_FILE.fullmatch, guard_files(read, tip)))
+        return self._in_history(lambda read, tip: any(map(KEY_FILE.fullmatch, guard_files(read, tip))), progress)
 
     def publish_key(self, name: str, key: str, *, alone: bool) -> None:
         self.write_files(name, f"key of {name}\n", lambda files: self.guard.with_key(files, name, key, alone))
