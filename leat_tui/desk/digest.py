@@ -14,6 +14,7 @@ from leat_tui.desk.standing import Standing, mutual_waits, standings
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
 from leat_tui.model.record import destination
+from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry, Stream
 from leat_tui.store.queries import authors, links, mine, slots
@@ -141,7 +142,7 @@ def _state_changes(store: BusStore, start: int) -> Iterator[Fact]:
     for entry in index.each(slots.written_from(index, start, 200)):
         record, before = entry.record, list(index.each(slots.values_of_slot(index, entry, 1, before=start)))
         change = "; ".join(islice(differences(before[0].record.body, record.body), 100)) if before else record.text
-        if change:
+        if change and record.type != STATUS_TYPE:  # The board shows those.
             text = f"{record.sender} {record.key or record.type}: {' '.join(change[:300].split())}"
             details = {"from": record.sender, "key": record.key, "id": record.id}
             yield Fact("state", text, [*(one.n for one in before), entry.n], details)

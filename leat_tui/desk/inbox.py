@@ -12,6 +12,7 @@ from leat_tui.desk.permissions import RAN_OUT, why_closed
 from leat_tui.model import clock
 from leat_tui.model.names import mentions, nick
 from leat_tui.model.permissions import WAITS_FOR_PERMISSION
+from leat_tui.model.steering import STEERING_TAGS
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
@@ -199,7 +200,7 @@ class Inbox:
             if one.sender in me.names:
                 named = mentions(one.post)
                 to = named.pop() if len(named) == 1 else one.to
-                events.append(_Mine(one.since, one.id, to, one.parent, one.ahead))
+                events.append(_Mine(one.since, one.id, "" if one.tag in STEERING_TAGS else to, one.parent, one.ahead))
             elif one.to in me.names or not self._is_copy_of_item(me, one):
                 _, needs, why, sentence, asked, expires = verdicts[one.n]
                 # The same words in reply to two messages are two questions, unless one follows up an item.

@@ -96,13 +96,6 @@ def colleagues_answer(store: BusStore, entry: Entry, repeats: Sequence[int] = ()
     return None
 
 
-def copies(store: BusStore, entry: Entry) -> list[Entry]:
-    """A message sent to several is a record for each. These are all of them, from the first."""
-    if not store.dialect.can(Feature.FAN_OUT):
-        return [entry]
-    return [entry, *links.later_copies(store.index, entry.n)]
-
-
 def acknowledgers(store: BusStore, entry: Entry) -> list[str]:
     """Only its addressee can acknowledge a DM."""
     record = entry.record

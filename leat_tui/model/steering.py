@@ -11,6 +11,8 @@ from leat_tui.model.jsontext import integer
 from leat_tui.model.record import PERMISSION_QUESTION, QUESTION, Record, body_field
 
 HOLD_TAG, RELEASE_TAG, ASK_TAG = "HOLD", "RELEASE", "ask-"
+# A message with one of these steers an agent, and answers none of its questions.
+STEERING_TAGS = (HOLD_TAG, RELEASE_TAG)
 HOLD_TEXT = "Hold: stop before your next tool call, and wait until I release you."
 RELEASE_TEXT = "Released: carry on with what you were doing."
 # A joined agent's status on a bus that has state records.

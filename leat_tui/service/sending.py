@@ -15,6 +15,7 @@ from leat_tui.errors import BusError, Contended, LeatError, Queued, Refused, Sto
 from leat_tui.model.draft import Draft, Outgoing, new_token
 from leat_tui.model.names import DEFAULT_NAME
 from leat_tui.model.record import Record
+from leat_tui.model.steering import STEERING_TAGS
 from leat_tui.service.inbox import InboxService
 from leat_tui.service.keys import Keys
 from leat_tui.service.reading import Reading
@@ -197,7 +198,7 @@ class Sending:
     def _judge_plain_dms(self, numbers: list[int], drafts: list[Draft]) -> None:
         """Note what each plain DM clears now, while it is known which items were open when it was written."""
         for number, draft in zip(numbers, drafts, strict=True):
-            if draft.to and draft.type == "message" and not draft.reply_to:
+            if draft.to and draft.type == "message" and not draft.reply_to and draft.tag not in STEERING_TAGS:
                 # Only a message that stands alone can be an answer: not a broadcast, nor the envoy's report.
                 item = self._inbox.rules.only_item_from(draft.to) if len(drafts) == 1 else None
                 self._session.outbox.set_answers(number, item.fingerprint if item else 0)

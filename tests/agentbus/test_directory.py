@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from leat_tui.buses.protocol import Request
-from leat_tui.desk.threads import copies
+from leat_tui.desk.feeds import with_copies
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
 from tests.agentbus.folder import Folder
@@ -162,7 +162,7 @@ def test_a_message_to_several_is_one_with_a_receipt_each(folder, do):
     folder.cursor("b", "operator").write_text("2")
     with session_on(folder.bus) as session:
         session.pull()
-        sent = copies(session, session.index.find("operator:1"))
+        sent = with_copies(session, session.index.find("operator:1"))
         assert [(one.record.to, session.index.received(one.record)) for one in sent] == [("a", False), ("b", True)]
 
 

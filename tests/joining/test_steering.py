@@ -151,3 +151,18 @@ async def test_the_mcp_server(join, team, project):
 def test_the_mcp_server_never_speaks_as_the_operator_by_default(bus):
     done = subprocess.run([*COMMAND, "mcp", "--bus", bus], input=b"", capture_output=True)
     assert done.returncode == 2 and b"a name of its own" in done.stderr
+
+
+def test_a_hold_and_a_release_answer_no_question_on_any_machine(any_bus, tmp_path):
+    leat("send", "--bus", any_bus, "--as", "bob", "--to", "operator", "May I deploy?")
+    for command in ("hold", "release"):
+        leat(command, "bob", "--bus", any_bus)
+        for env in ({}, {"LEAT_TUI_HOME": str(tmp_path / "elsewhere")}):
+            assert leat("inbox", "--json", "--bus", any_bus, env=env).texts == ["May I deploy?"]
+
+
+def test_the_digest_leaves_an_agents_status_to_the_board(bus, team):
+    for kind in ("agent-status", "progress"):
+        team.say("bob", "#agent-status", "", type=kind, key=kind, body={"status": "working"})
+    facts = leat("digest", "--since", "1h", "--json", "--bus", bus).rows
+    assert [fact["key"] for fact in facts if "key" in fact] == ["progress"]

@@ -19,6 +19,7 @@ class Message(NamedTuple):
     id: str
     alias: str
     parent: str
+    tag: str
     priority: int
     since: float
     # Like `since`, but it never falls within a lane.
@@ -53,7 +54,7 @@ def messages(index: Index, numbers: list[int], senders: Sequence[str], after: in
     sent = f"SELECT n FROM records INDEXED BY by_sender WHERE {is_mine} AND n > ? AND n <= ?"
     found = index.rows(
         "SELECT n, fingerprint, sender, coalesce(recipient, ''), id, coalesce(alias, ''), coalesce(parent, ''), "
-        "priority, min(coalesce(time, at), at), min(clock, at), first, ahead, "
+        "coalesce(tag, ''), priority, min(coalesce(time, at), at), min(clock, at), first, ahead, "
         f"CASE WHEN recipient IS NULL AND {is_mine} THEN (SELECT text FROM words WHERE n = r.n) ELSE '' END "
         f"FROM records r WHERE n IN (SELECT value FROM json_each(?) UNION {sent}) AND chat ORDER BY n",
         *(*senders, json.dumps(numbers), *senders, after, through),
