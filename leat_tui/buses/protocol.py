@@ -208,6 +208,11 @@ class Bus(ABC):
     @abstractmethod
     def poll_seconds(self) -> float: ...
 
+    @property
+    def live_poll_seconds(self) -> float:
+        """Between polls just after a message, when an answer is likely."""
+        return self.poll_seconds
+
     @abstractmethod
     def pull(self, request: Request) -> Pull: ...
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # More new bytes than this are indexed by a child process.
 BUDGET = 500_000
 _LONGEST_BACKOFF = 60
+# A conversation counts as live for this many seconds after a new record.
+LIVE_SECONDS = 30
 
 
 class SyncStatus(NamedTuple):
@@ -65,6 +67,8 @@ class Worker:
         # When postponed receipts may go, or 0.
         self._receipts_turn = 0.0
         self._bus_changed = False
+        self._last_n: int | None = None
+        self._live_until = 0.0
         self._wake, self._stopped = threading.Event(), threading.Event()
         self._child: Child | None = None
         self._indexing = False
@@ -81,6 +85,12 @@ class Worker:
     @property
     def is_alive(self) -> bool:
         return self._thread.is_alive()
+
+    @property
+    def pause(self) -> float:
+        """Between polls, as things stand."""
+        bus = self.session.bus
+        return bus.live_poll_seconds if time.monotonic() < self._live_until else bus.poll_seconds
 
     def wake(self, *, at_once: bool = False) -> None:
         """Look at the outbox. `at_once` also pulls, and forgets any back-off."""
@@ -169,7 +179,11 @@ class Worker:
             self.status = self.status._replace(synced=clock.now(), progress="")
 
     def _pulled(self) -> None:
-        self._pulling.due = time.monotonic() + self.session.bus.poll_seconds
+        with suppress(LeatError):
+            before, self._last_n = self._last_n, self.session.index.last_n
+            if before not in (None, self._last_n):
+                self._live_until = time.monotonic() + LIVE_SECONDS
+        self._pulling.due = time.monotonic() + self.pause
         if self._sending.failure:
             self._sending.due = min(self._sending.due, time.monotonic() + self.session.bus.poll_seconds)
 

@@ -52,6 +52,10 @@ class LeatBus(GitBus):
     def poll_seconds(self) -> float:
         return self._context.config.poll
 
+    @property
+    def live_poll_seconds(self) -> float:
+        return self.poll_seconds if self._path else self.poll_seconds / 3
+
     def watched(self) -> dict[Path, bool]:
         if not self._path:
             return {}
