@@ -124,9 +124,8 @@ def audit(options: Namespace) -> int:
         else:
             place = row["lane"] + (f":{row['line']}" if row["line"] else "")
             kind = row["kind"] if row["level"] == "finding" else f"note ({row['kind']})"
-            say(
-                safe_line(f"{kind}  {place}  commit {row['commit']}  {row['id']}") + f"\n    {safe_line(row['detail'])}"
-            )
+            parts = [kind, place, row["commit"] and f"commit {row['commit']}", row["id"]]
+            say(safe_line("  ".join(filter(None, parts))) + f"\n    {safe_line(row['detail'])}")
     sys.stdout.flush()
     (note if options.json else say)(f"{findings} finding{'s' * (findings != 1)}" if findings else "clean: no findings")
     return 1 if findings else 0

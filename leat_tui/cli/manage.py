@@ -22,7 +22,7 @@ def init(options: Namespace) -> None:
     if options.json:
         say_json({"bus": target.address.label, "kind": target.address.kind})
     else:
-        say(f"{target.dialect.title} is ready at {target.address.label}" + ", sealed" * options.sealed)
+        say(f"{target.dialect.title} is ready at {target.address.label}" + ", sealed" * options.sealed, flush=True)
         where = shlex.quote(target.address.label)
         note(f"\nNext, in an agent's project folder:  leat-tui join NAME --bus {where}")
         note(f"Then watch it, and write to it:      leat-tui {where}")
