@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -91,6 +92,19 @@ def parse_query(text: str, utc: bool = False) -> Query:
             query.excluded.append(target := Query())
         _add(target, name, value, utc)
     return query
+
+
+def line_filter(text: str) -> Callable[[str], bool]:
+    """For lines of text that are no messages, so only terms apply."""
+    query = parse_query(text)
+    if any(one != Query(one.wanted, excluded=one.excluded) for one in (query, *query.excluded)):
+        raise UsageError("these rows are no messages, so filter them by words, not:WORD and any:A,B")
+
+    def matches(one: Query, line: str) -> bool:
+        has_terms = all(any(term in line for term in alternatives) for alternatives in one.wanted)
+        return has_terms and not any(matches(other, line) for other in one.excluded)
+
+    return lambda line: matches(query, fold(line))
 
 
 def _is_filter(name: str, value: str) -> bool:

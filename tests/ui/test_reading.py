@@ -90,6 +90,21 @@ async def test_a_filter_counts_what_it_hides_follows_new_mail_and_survives(bus, 
         assert "hidden" not in screen.pane and "Build 9 passed" in screen.pane
 
 
+async def test_a_report_is_filtered_by_the_words_in_its_rows(bus, agents):
+    for name in ("ci-one", "ci-two", "ann"):
+        agents.say(name, "#builds", "hello")
+    async with opened(bus) as screen:
+        await screen.type("BFfrom:ann", "enter")
+        await screen.sees("no messages, so filter them by words")
+        await screen.press("ctrl+u")
+        await screen.type("not:CI-", "enter")
+        assert "2 hidden" in screen.pane and "ann" in screen.pane and "ci-" not in screen.pane
+        agents.say("ci-three", "#builds", "hello")
+        await screen.sees("3 hidden")
+        await screen.press("F", "ctrl+u", "enter")
+        assert "hidden" not in screen.pane and "ci-three" in screen.pane
+
+
 async def test_a_filtered_inbox_still_moves_on_with_each_key(bus, agents):
     for age, name in enumerate(("dee", "cy", "bob", "ann")):
         agents.write(name, "operator", f"May {name} go?", at=clock.now() - 60 * age)

@@ -1,7 +1,6 @@
 """Standing filters and bookmarks."""
 
 from leat_tui.desk.search import query_hiding
-from leat_tui.errors import LeatError
 from leat_tui.ui.actions.choosing import prompt, timeline_page
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.views.timeline_page import TimelinePage
@@ -10,9 +9,8 @@ from leat_tui.ui.window import Window
 
 
 def filter_pane(window: Window) -> None:
-    if not isinstance(page := window.page, TimelinePage):
-        raise LeatError("only a pane of messages takes a filter")
-    example = "-from:ci not:heartbeat, or empty for all"
+    page = window.page
+    example = "-from:ci " * isinstance(page, TimelinePage) + "not:heartbeat, or empty for all"
     prompt(window, "In this pane, show only what matches", page.set_filter, example, page.filter_text)
 
 

@@ -123,6 +123,8 @@ class Page:
         self.filters: dict[str, str] = {}
         # It was opened at a record, which a filter might hide.
         self.ignores_filter = False
+        # How much the filter hides. None without a filter.
+        self.hidden: int | None = None
 
     @classmethod
     def completed(cls, view: View, inputs: PageInputs) -> View:
@@ -179,7 +181,15 @@ class Page:
     @property
     def appearance(self) -> object:
         """Differs whenever the page would be drawn differently."""
-        return self.body.appearance, self.full_title(), self.detail(), self.job.busy, self.placeholder()
+        return self.body.appearance, self.full_title(), self.detail(), self.job.busy, self.placeholder(), self.hidden
+
+    @property
+    def filter_text(self) -> str:
+        return self.filters.get(self.view.key, "")
+
+    def set_filter(self, text: str) -> None:
+        """Empty for none. A subclass first raises, changing nothing, if it can't be read."""
+        self.filters.update({self.view.key: text}) if text else self.filters.pop(self.view.key, None)
 
     def aim(self) -> Aim | None:
         """Where the composer writes while this page has the focus."""

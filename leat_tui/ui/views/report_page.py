@@ -3,12 +3,15 @@
 import asyncio
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
 from leat_tui.desk.views import Link, View
+from leat_tui.errors import UsageError
 from leat_tui.model import clock
-from leat_tui.render.lines import Line, fit
+from leat_tui.model.query import line_filter
+from leat_tui.render.lines import Line, fit, plain
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
@@ -33,6 +36,7 @@ class ReportPage(Page):
     def __init__(self, view: View, inputs: PageInputs) -> None:
         super().__init__(view, inputs)
         self.body, self._built = Rows(), False
+        self._all_rows: list[Row] = []
         self._rested_at = 0.0
         self._reload: asyncio.TimerHandle | None = None
 
@@ -116,8 +120,24 @@ class ReportPage(Page):
 
         self.job.start(stores, work, self.show)
 
-    def show(self, rows: list[Row]) -> None:
+    def set_filter(self, text: str) -> None:
+        line_filter(text)
+        super().set_filter(text)
+        self._sift()
+
+    def _sift(self) -> None:
+        """Headings stay."""
+        rows, self.hidden = self._all_rows, None
+        with suppress(UsageError):  # It was saved in a layout, and edited there.
+            if self.filter_text:
+                keeps = line_filter(self.filter_text)
+                rows = [row for row in rows if row.value is None or keeps(plain([*row.line, *row.right]))]
+                self.hidden = len(self._all_rows) - len(rows)
         self.body.replace(rows)
+
+    def show(self, rows: list[Row]) -> None:
+        self._all_rows = rows
+        self._sift()
         self._built = all(store.index.complete for store in self.stores)
         self._finish_loading()
 

@@ -54,8 +54,6 @@ class TimelinePage(Page):
         self._files = self._index_files()
         self._wanted: dict[str, Any] | None = None
         self._filter: Filter | None = None
-        # How many messages the filter hides. None without a filter.
-        self.hidden: int | None = None
 
     def feed(self) -> Feed | Callable[[], Feed]:
         """The records. If they are slow to find, return a function that finds them, and it runs on a worker."""
@@ -146,14 +144,9 @@ class TimelinePage(Page):
         above = next((y for y, one in enumerate(self.body.shown) if one.item.key == item.key), 0)
         self.body.go_to(item.key, select=True, lines_above=above)
 
-    @property
-    def filter_text(self) -> str:
-        return self.filters.get(self.view.key, "")
-
     def set_filter(self, text: str) -> None:
-        """Empty for none. Raises, changing nothing, if it can't be read."""
         self._filter, self.ignores_filter = self._filter_for(text), False
-        self.filters.update({self.view.key: text}) if text else self.filters.pop(self.view.key, None)
+        super().set_filter(text)
         self.histogram = self._histogram_for = None
         self.job.cancel()
         self.load()
@@ -183,7 +176,7 @@ class TimelinePage(Page):
 
     @property
     def appearance(self) -> object:
-        return super().appearance, self.histogram, self.hidden
+        return super().appearance, self.histogram
 
     @property
     def is_current(self) -> bool:

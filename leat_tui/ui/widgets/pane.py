@@ -142,7 +142,7 @@ class Pane(Drawn):
         notes: Line = []
         if isinstance(page, TimelinePage) and page.shows_count:
             left.append((" …" if page.job.busy else f" ({page.body.feed.count(START, END):,})", "text"))
-        if isinstance(page, TimelinePage) and page.hidden is not None:
+        if page.hidden is not None:
             notes.append((f" filter: {page.hidden:,} hidden ", "warning"))
         if unread:
             notes.append((f" {unread:,} unread ", "muted"))
