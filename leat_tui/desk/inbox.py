@@ -15,6 +15,7 @@ from leat_tui.model.permissions import WAITS_FOR_PERMISSION
 from leat_tui.model.steering import STEERING_TAGS
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
+from leat_tui.store.signatures import pins_of
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
 from leat_tui.store.verdicts import Judged
 
@@ -179,7 +180,8 @@ class Inbox:
 
     def _catch_up(self) -> None:
         store, index, config = self._store, self._store.index, self._store.config
-        source, last = (index.edition, count_trimmed(store.state)), index.last_n
+        signing = pins_of(store.state, store.names)
+        source, last = (index.edition, count_trimmed(store.state), signing), index.last_n
         looked_at = (source, last, store.names, config.aliases, config.watch_words, set(index.facts.presence))
         if looked_at == self._looked_at:
             return
@@ -190,7 +192,10 @@ class Inbox:
             self._requests = []
         if index.complete and last > self._last_n:
             verdicts = {one.n: one for one in judged_between(store, me, streams, self._last_n, last)}
-            self._add(me, mine.messages(index, list(verdicts), me.names, self._last_n, last), verdicts)
+            found = mine.messages(index, list(verdicts), me.names, self._last_n, last)
+            # What was only written under my name answers nothing.
+            forged = {one.n for one in index.each([m.n for m in found if m.sender in signing]) if one.record.doubt}
+            self._add(me, [one for one in found if one.n not in forged], verdicts)
             self._last_n = last
         self._looked_at = looked_at
 

@@ -1,6 +1,7 @@
 """Checking records' signatures as they are read, so that trusting a key takes effect without a new index."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -24,6 +25,11 @@ def marks_of(index: Index, name: str) -> Marks:
 def in_question(index: Index, names: list[str]) -> list[int]:
     """The records of names that sign."""
     return index.numbers(f"SELECT n FROM records WHERE sender IN {JSON_LIST} ORDER BY n", json.dumps(names))
+
+
+def pins_of(state: State, names: Sequence[str]) -> dict[str, Pin]:
+    """For those of the names that sign."""
+    return {name: pin for name, pin in Trust(state).pins.items() if name in names}
 
 
 def checked(index: Index, state: State, entries: list[Entry]) -> list[Entry]:

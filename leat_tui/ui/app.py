@@ -56,6 +56,8 @@ class LeatApp(App[str], inherit_bindings=False):
     StatusBar { dock: bottom; height: 1; }
     Dialog { layer: dialog; position: absolute; display: none; }
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; }
+    .-no-toasts ToastRack { visibility: hidden; }
+    .-no-toasts Toast { display: none; }
     Toast { padding: 0 1; margin: 0 1 1 0; max-width: 60%; }
     """
 

@@ -37,6 +37,17 @@ async def test_nothing_is_allowed_before_its_end_has_been_shown(bus, prompt):
         assert answer_of(hook) == {"behavior": "allow"}
 
 
+async def test_no_toast_covers_a_request(bus, prompt):
+    prompt()
+    async with opened(bus) as screen:
+        await screen.press("I")
+        screen.window.toast("in the way", "", "information")
+        await screen.sees("in the way")
+        await screen.press("l")
+        await screen.sees("bob waits for you", "Permission for Bash")
+        assert "in the way" not in screen.text
+
+
 async def test_a_denial_carries_its_reason(bus, prompt):
     hook = prompt()
     async with opened(bus) as screen:

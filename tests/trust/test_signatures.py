@@ -142,6 +142,21 @@ def test_a_second_machine_and_a_lost_key(bus, join, machine):
     }
 
 
+def test_a_message_that_my_key_did_not_sign_clears_nothing_until_its_key_is_trusted(bus, team, machine):
+    do, laptop = on(bus), machine("laptop")
+    do("key", "create")
+    do("send", "--to", "eve", "signed")
+    git(team.path, "pull", "-q", "origin", "main")
+    question = team.say("bob", "operator", "May I deploy?")
+    team.say("operator", "bob", "plain")
+    team.say("operator", "bob", "linked", reply_to=question["id"])
+    (key,) = laptop("key", "create").rows
+    laptop("send", "--reply-to", question["id"], "from my laptop")
+    assert do("inbox").texts == ["May I deploy?"]
+    do("key", "trust", "operator", key["fingerprint"])
+    assert do("inbox").texts == []
+
+
 def test_once_a_key_is_pinned_only_signed_holds_count_and_in_their_signed_order(bus, team, join, machine):
     do = machine("desk")
     do("key", "create")

@@ -105,9 +105,9 @@ def check_desk(setup: Setup) -> tuple[str, list[str]]:
     """For `doctor`: whether the repository can be read and written. It changes nothing."""
     with closing(_open_ref(setup, live=False)) as ref:
         data = ref.read().data
-        sections, damaged = document.parse(data)
+        _, damaged = document.parse(data)
         ref.check_writable()
-    found = f"{without_login(setup.config.desk)} has {len(sections)} sections in {REF}, {len(data):,} bytes"
+    found = f"{without_login(setup.config.desk)} holds {len(data):,} bytes in {REF}"
     return found, [f"part of {REF} is damaged, and goes with the next change"] * damaged
 
 

@@ -52,7 +52,7 @@ def decide(window: Window) -> None:
 
     how = "a digit chooses · i own words" if is_question(record) else "Ctrl+Y allows, once all is shown"
     title = f"{safe_line(record.sender, 60)} waits for you"
-    question = Question(title, typed=None, hint=f"{how} · n denies · Esc closes", large=True)
+    question = Question(title, typed=None, hint=f"{how} · n denies · Esc closes", large=True, stays_uncovered=True)
     question.reader = Reader([[("…", "muted")]])
     question.keys["n"] = lambda _: prompt(window, "Deny, because", partial(send, False), "a reason, or nothing")
     window.dialog.ask(question)

@@ -32,6 +32,8 @@ class Question:
     placeholder: str = ""
     hint: str = "Enter chooses · Esc closes"
     large: bool = False
+    # No toast may lie over it.
+    stays_uncovered: bool = False
     highlighted: Callable[[Any], object] = lambda _: None
     cancelled: Callable[[], object] = lambda: None
     # Other keys, each given the value under the cursor.
