@@ -59,8 +59,8 @@ class Agent:
         return max(self.last.at if self.last else 0, self.seen or 0)
 
 
-def agents(store: BusStore) -> list[Agent]:
-    """Most recently active first."""
+def agents(store: BusStore, running: list[Loop] | None = None) -> list[Agent]:
+    """Most recently active first. `running` spares looking for loops that a survey has found already."""
     index, found = store.index, {}
     for sender, sent, last_n, _ in authors.authors(index):
         found[sender] = Agent(sender, sent, last_n=last_n)
@@ -86,12 +86,12 @@ def agents(store: BusStore) -> list[Agent]:
     for request in unanswered(store, wait=0):
         if owing := found.get(request.to) or newest.get(nick(request.to)):
             owing.owes.append(request)
-    _add_standings(store, found)
+    _add_standings(store, found, RunningLoops(store).now() if running is None else running)
     return sorted(found.values(), key=lambda agent: (-agent.active, agent.name))
 
 
-def _add_standings(store: BusStore, found: dict[str, Agent]) -> None:
-    team, running = standings(store), RunningLoops(store).now()
+def _add_standings(store: BusStore, found: dict[str, Agent], running: list[Loop]) -> None:
+    team = standings(store)
     waits = mutual_waits(team)
     for standing in team.values():
         if agent := found.get(standing.name):

@@ -54,13 +54,14 @@ class UnreadCounter:
 
     def count(self) -> dict[Stream, int]:
         counts, unread = {}, {}
+        others = across_bridge(self._store, self._store.open_buses())
         for stream, _, (_, seen, _), missed in open_streams(self._store):
             known = self._counts.get((stream, seen)) if seen else stream.messages
             if known is None:
                 known = streams.count_after(self._store.index, stream.id, seen, only_chat=True)
             counts[stream, seen] = known
             unread[stream] = known + sum(mail.chat for mail in missed if mail.mark <= seen)
-            if others := across_bridge(self._store, self._store.open_buses()):
+            if others:
                 after = max(seen, stream.last_mark - _MOST_COMPARED)
                 newest = streams.between(self._store.index, stream.id, after, stream.last_mark)
                 numbers = [mail.n for mail in newest if mail.chat]

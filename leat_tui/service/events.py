@@ -23,6 +23,8 @@ class Changed:
     """A bus's records, state or sync status may be different now."""
 
     bus: str
+    # Only the minute of its last sync has moved.
+    only_time: bool = False
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Surveys:
         self._alerts.stop()
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Changed) and (bus := self._buses.get(event.bus)):
+        if isinstance(event, Changed) and not event.only_time and (bus := self._buses.get(event.bus)):
             if bus.syncing.status.synced:
                 self._alerts.begin(bus.store)
             with self._change:

@@ -56,6 +56,9 @@ class Syncing:
         self.pass_on_notices()
         self._events.emit(Changed(self._session.key))
 
+    def _tick(self) -> None:
+        self._events.emit(Changed(self._session.key, only_time=True))
+
     def pull(self, progress: Progress = quiet, *, thorough: bool = False) -> None:
         try:
             self._session.pull(progress, thorough=thorough)
@@ -132,7 +135,7 @@ class Syncing:
     def start(self) -> None:
         """Keep pulling and flushing on a thread, until `stop`."""
         if not self._worker:
-            self._worker = Worker(self._session, self._announce)
+            self._worker = Worker(self._session, self._announce, self._tick)
             self._session.index.on_damage = self.sync_soon
             self._worker.start(self._first_pull)
 

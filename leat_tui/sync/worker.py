@@ -58,10 +58,13 @@ class RetryingTask:
 
 
 class Worker:
-    """Calls `changed`, on its own thread, whenever the stores or `status` may have changed."""
+    """Calls `changed`, on its own thread, whenever the stores or `status` may have changed.
 
-    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
-        self.session, self._changed = session, changed
+    If only the minute of the last sync has, it calls `ticked` instead.
+    """
+
+    def __init__(self, session: Session, changed: Callable[[], None], ticked: Callable[[], None] | None = None) -> None:
+        self.session, self._changed, self._ticked = session, changed, ticked or changed
         self.status = SyncStatus()
         self._pulling, self._sending, self._receipts = RetryingTask(), RetryingTask(), RetryingTask()
         # When postponed receipts may go, or 0.
@@ -73,6 +76,7 @@ class Worker:
         self._child: Child | None = None
         self._indexing = False
         self._told: object = None
+        self._told_minute = 0.0
         self._thread = threading.Thread(target=self._run, name=f"sync {session.title}", daemon=True)
 
     def start(self, building: "Child | None" = None) -> None:
@@ -230,7 +234,9 @@ class Worker:
                 session.state.revision,
                 len(session.notices),
             )
-        now = (versions, self.status._replace(synced=(self.status.synced or 0) // clock.MINUTE))
-        if now != self._told and not self._stopped.is_set():
-            self._told = now
-            self._changed()
+        minute = (self.status.synced or 0) // clock.MINUTE
+        now = (versions, self.status._replace(synced=bool(minute)))
+        tell = self._changed if now != self._told else self._ticked if minute != self._told_minute else None
+        if tell and not self._stopped.is_set():
+            self._told, self._told_minute = now, minute
+            tell()

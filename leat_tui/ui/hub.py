@@ -175,7 +175,7 @@ class Hub:
                         continue
                     if isinstance(event, Surveyed):
                         bus.take_survey(event.survey)
-                    else:
+                    elif not event.only_time:
                         changed.add(bus)
                         bus.unsent = bus.service.unsent.unsettled()
                 self._listener(event)

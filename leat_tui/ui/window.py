@@ -333,7 +333,7 @@ class Window(Screen[None]):
             self._surveyed()
         elif isinstance(event, Alerted):
             self._alert(alerts.describe(event.burst))
-        else:
+        elif not event.only_time:
             self._bus_changed(self.hub.buses[event.bus])
 
     def _bus_changed(self, bus: OpenBus) -> None:

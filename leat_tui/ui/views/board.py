@@ -31,7 +31,8 @@ class BoardPage(ReportPage):
         self.counts_changed()
 
     def rows_of(self, store: BusStore) -> Iterator[Row]:
-        statuses, agents = self.inputs.buses[store.key].service.steering.statuses(), board.agents(store)
+        bus = self.inputs.buses[store.key]
+        statuses, agents = bus.service.steering.statuses(), board.agents(store, bus.survey.loops)
         agents += [board.Agent(name) for name in sorted(statuses.keys() - {agent.name for agent in agents})]
         agents = [agent for agent in agents if not is_person(agent.name, store)][:MOST_ROWS]
         if not agents:
