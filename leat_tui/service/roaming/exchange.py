@@ -105,9 +105,10 @@ def check_desk(setup: Setup) -> tuple[str, list[str]]:
     """For `doctor`: whether the repository can be read and written. It changes nothing."""
     with closing(_open_ref(setup, live=False)) as ref:
         data = ref.read().data
-        _, damaged = document.parse(data)
+        sections, damaged = document.parse(data)
         ref.check_writable()
-    found = f"{without_login(setup.config.desk)} holds {len(data):,} bytes in {REF}"
+    counted = f"{len(sections)} section{'s' * (len(sections) != 1)}"
+    found = f"{without_login(setup.config.desk)} has {counted} in {REF}, {len(data):,} bytes"
     return found, [f"part of {REF} is damaged, and goes with the next change"] * damaged
 
 
