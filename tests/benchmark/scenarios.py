@@ -145,7 +145,7 @@ def search(rig, runs=3):
 def desk(rig, runs=3):
     with rig.opened() as window:
         for what, key, wanted in (
-            ("Open the inbox", "I", r"Inbox +[1-9]\d* need"),
+            ("Open the inbox", "I", r"Inbox +[1-9][\d,]* need"),
             ("Open the board", "B", "LAST ACTIVE"),
         ):
             samples = []
