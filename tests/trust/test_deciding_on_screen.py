@@ -38,7 +38,7 @@ async def test_nothing_is_allowed_before_its_end_has_been_shown(bus, prompt):
 
 
 async def test_no_toast_covers_a_request(bus, prompt):
-    prompt()
+    hook = prompt()
     async with opened(bus) as screen:
         await screen.press("I")
         screen.window.toast("in the way", "", "information")
@@ -46,6 +46,9 @@ async def test_no_toast_covers_a_request(bus, prompt):
         await screen.press("l")
         await screen.sees("bob waits for you", "Permission for Bash")
         assert "in the way" not in screen.text
+        await screen.press("n", "enter")
+        await screen.sees("Denied.")
+        assert answer_of(hook)["behavior"] == "deny"
 
 
 async def test_a_denial_carries_its_reason(bus, prompt):
