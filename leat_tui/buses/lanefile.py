@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from leat_tui.buses.protocol import LaneChange, LaneState, Pull, Request, collect_change
+from leat_tui.errors import Unreachable
 from leat_tui.model.jsontext import Damaged, objects_in
 
 _SEAM = 512
@@ -48,6 +49,11 @@ def blob_change(path: str, version: str, data: bytes, known: LaneState | None) -
         state = LaneState(version, size, zlib.crc32(view[known.size : size], known.check))
         return LaneChange(path, data[known.size :], False, state)
     return LaneChange(path, data, True, LaneState(version, size, zlib.crc32(view[:size])))
+
+
+def require_folder(root: Path) -> None:
+    if not root.is_dir():
+        raise Unreachable(f"the folder {root} is not there now")
 
 
 def pull_files(pull: Pull, root: Path, found: Mapping[str, os.stat_result], request: Request) -> None:

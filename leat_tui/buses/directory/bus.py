@@ -10,9 +10,9 @@ from pathlib import Path
 from leat_tui.buses.directory import wire
 from leat_tui.buses.directory.restarts import OutdatedCursors
 from leat_tui.buses.directory.sendlock import send_lock
-from leat_tui.buses.lanefile import objects_mentioning, pull_files
+from leat_tui.buses.lanefile import objects_mentioning, pull_files, require_folder
 from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, Presence, Pull, Receipt, Request
-from leat_tui.errors import NoAccess, Unreachable
+from leat_tui.errors import NoAccess
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import integer, whole
@@ -37,7 +37,7 @@ class DirectoryBus(Bus):
         return {self._root: False}
 
     def pull(self, request: Request) -> Pull:
-        self._check_there()
+        require_folder(self._root)
         presence: dict[str, Presence] = {}
         cursors: dict[str, int] = {}
         before: dict[str, int] = request.memo.get("cursors", {})
@@ -104,7 +104,7 @@ class DirectoryBus(Bus):
         self.announce(sender)
 
     def settle(self, post: Outgoing, journal: Journal) -> None:
-        self._check_there()
+        require_folder(self._root)
         if _has_landed(self._root / wire.lane_name(post.draft.sender), post):
             seq = (post.claim or {})["seq"]
             journal.landed(post, wire.record_id(post.draft.sender, seq), seq)
@@ -112,7 +112,7 @@ class DirectoryBus(Bus):
             journal.release([post._replace(claim=None)])
 
     def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
-        self._check_there()
+        require_folder(self._root)
         cursor = self._root / f"cursor.{reader}.from-{sender}"
         reached = _number_in(cursor)
         if max(seqs) > reached or self._outdated.values.get(cursor.name) == reached:
@@ -128,14 +128,10 @@ class DirectoryBus(Bus):
         write_atomically(path, text.encode(), durable=False, mode=self._root.stat().st_mode & 0o666)
 
     def check_writable(self) -> str:
-        self._check_there()
+        require_folder(self._root)
         if not os.access(self._root, os.W_OK):
             raise NoAccess(f"{self._root} is read-only for you")
         return "Agent Bus directory"
-
-    def _check_there(self) -> None:
-        if not self._root.is_dir():
-            raise Unreachable(f"the folder {self._root} is not there now")
 
 
 def _number_in(path: Path) -> int:

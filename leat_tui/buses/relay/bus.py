@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leat_tui.buses.lanefile import pull_files
+from leat_tui.buses.lanefile import pull_files, require_folder
 from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, LaneState, Pull, Request
 from leat_tui.buses.relay import archive, attendance, wire
 from leat_tui.buses.relay.delivery import Courier
 from leat_tui.buses.relay.recorder import Recorder
 from leat_tui.buses.relay.roster import Roster, read_tasks
-from leat_tui.errors import LeatError, NoAccess, Unreachable
+from leat_tui.errors import LeatError, NoAccess
 from leat_tui.model.draft import Outgoing
 from leat_tui.model.jsontext import encode_line
 from leat_tui.system.files import private_folder
@@ -74,7 +74,7 @@ class RelayBus(Bus):
         return pull
 
     def _record(self) -> dict[str, str]:
-        self._check_there()
+        require_folder(self._root)
         if not self._catcher:
             return self._recorder.record([])
         self._catcher.follow()
@@ -92,12 +92,12 @@ class RelayBus(Bus):
         attendance.register(self._root, post.draft.sender, roster)
 
     def settle(self, post: Outgoing, journal: Journal) -> None:
-        self._check_there()
+        require_folder(self._root)
         self._courier.settle(post, journal)
 
     def acknowledge(self, reader: str, sender: str, seqs: Sequence[int]) -> None:
         """Reading under an agent's name leaves its mail unread, or the agent would never be given it."""
-        self._check_there()
+        require_folder(self._root)
         if attendance.is_free(reader, Roster(self._root)):
             self._record()
             attendance.tend_inbox(self._root / reader, self._recorder.copies_in(reader), sender, seqs)
@@ -107,7 +107,7 @@ class RelayBus(Bus):
             attendance.register(self._root, name, Roster(self._root))
 
     def check_writable(self) -> str:
-        self._check_there()
+        require_folder(self._root)
         if not os.access(self._root, os.W_OK):
             raise NoAccess(f"{self._root} is read-only for you")
         return f"mcp-dispatch relay. Its history is kept in {self._archive}: {GAPS}"
@@ -129,7 +129,3 @@ class RelayBus(Bus):
                 with suppress(LeatError, OSError):
                     self._record()
             self._catcher.stop()
-
-    def _check_there(self) -> None:
-        if not self._root.is_dir():
-            raise Unreachable(f"the folder {self._root} is not there now")
