@@ -23,11 +23,9 @@ def decision_draft(session: Session, keys: Keys, request: Entry, decision: Decis
     words = whole(decision.words.strip())
     if decision.allow and is_question(record):
         choices = choices_of(record)
-        words = (
-            dict(zip(map(str, range(1, 10)), choices, strict=False)).get(words, words)
-            if words not in choices
-            else words
-        )
+        if words not in choices:
+            by_digit = {str(number): choice for number, choice in enumerate(choices[:9], 1)}
+            words = by_digit.get(words, words)
         if not words:
             raise UsageError(f"that is a question: give a choice's number or your own answer, after {record.id}")
         text = f"Answered: {words}"
