@@ -11,6 +11,13 @@ from tests.support.agents import bare_bus, git
 
 # The board looks at the last day, so an older bus would flatter it.
 _FRESH_SECONDS = 6 * 3600
+# A real bus has a commit for each message. One whose history is a single commit still ends with this many.
+_LAST_COMMITS = 10
+
+
+def lanes(folder):
+    """Where a repository's lanes are kept as plain files."""
+    return folder.with_name(f"{folder.name}.lanes")
 
 
 def built(work, shape):
@@ -19,7 +26,8 @@ def built(work, shape):
     if not (folder.exists() and note.exists() and time.time() - int(note.read_text()) < _FRESH_SECONDS):
         print(f"building {shape.name}", flush=True)
         note.unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
+        for old in (folder, lanes(folder)):
+            shutil.rmtree(old, ignore_errors=True)
         ends = int(time.time())
         # Elsewhere, so that the process that launches and times the program stays small.
         with ProcessPoolExecutor(1) as pool:
@@ -37,35 +45,64 @@ def copy(folder, shape, to):
 
 
 def _build_directory(folder, shape, ends):
-    lanes = defaultdict(list)
+    written = defaultdict(list)
     for path, line in traffic(shape, ends):
-        lanes[path].append(line)
+        written[path].append(line)
     folder.mkdir()
-    for path, lines in lanes.items():
+    for path, lines in written.items():
         (folder / path).write_bytes(b"".join(lines))
         sender = path.removeprefix("from-").removesuffix(".jsonl")
         for reader in set(shape.agents) - {sender}:
             (folder / f"cursor.{reader}.from-{sender}").write_text(str(len(lines)))
 
 
-def _build_repository(folder, shape, ends):
-    lanes, lengths = defaultdict(bytearray), defaultdict(dict)
+def _write_lanes(plain, shape, ends):
+    """Returns each lane's length after each commit that changes it, and how many commits there are."""
+    waiting, sizes, lengths = defaultdict(list), defaultdict(int), defaultdict(dict)
+    bulk = shape.messages - _LAST_COMMITS * (shape.commits == 1)
     for serial, (path, line) in enumerate(traffic(shape, ends)):
-        lanes[path] += line
-        lengths[path][serial * shape.commits // shape.messages] = len(lanes[path])
-    bare_bus(folder)
-    with subprocess.Popen(["git", "fast-import", "--quiet"], cwd=folder, stdin=subprocess.PIPE) as importer:
-        write, changes, mark = importer.stdin.write, defaultdict(list), 0
-        for path, data in lanes.items():
+        commit = serial * shape.commits // bulk if serial < bulk else shape.commits + serial - bulk
+        waiting[path].append(line)
+        sizes[path] += len(line)
+        lengths[path][commit] = sizes[path], serial
+        if serial % 100_000 == 0 or serial == shape.messages - 1:
+            for lane, lines in waiting.items():
+                (plain / lane).parent.mkdir(parents=True, exist_ok=True)
+                with (plain / lane).open("ab") as file:
+                    file.writelines(lines)
+            waiting.clear()
+    return lengths, commit + 1
+
+
+def _import(folder, shape, ends, lengths, commits, loose):
+    """Adds those commits to the branch."""
+    settings = ["-c", f"fastimport.unpackLimit={10**6 * loose}"]
+    command = ["git", *settings, "fast-import", "--quiet", *["--depth=0"] * (shape.commits == 1)]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE) as importer:
+        write, changes, newest, mark = importer.stdin.write, defaultdict(list), defaultdict(int), 0
+        for path, versions in lengths.items():
+            data = memoryview((lanes(folder) / path).read_bytes())
             # Lane by lane and newest first, which gives the deltas that `git gc` would.
-            for commit, length in reversed(lengths[path].items()):
-                mark += 1
-                write(b"blob\nmark :%d\ndata %d\n" % (mark, length))
-                write(memoryview(data)[:length])
-                changes[commit].append((mark, path))
-        for commit in range(shape.commits):
-            at = int(ends - (shape.commits - 1 - commit) * SECONDS_APART * shape.messages / shape.commits)
+            for commit, (length, serial) in reversed(versions.items()):
+                if commit in commits:
+                    mark += 1
+                    write(b"blob\nmark :%d\ndata %d\n" % (mark, length))
+                    write(data[:length])
+                    changes[commit].append((mark, path))
+                    newest[commit] = max(newest[commit], serial)
+        for commit in commits:
+            at = int(ends - (shape.messages - 1 - newest[commit]) * SECONDS_APART)
             author = changes[commit][0][1].rpartition("/")[2].removesuffix(".jsonl")
             head = f"commit refs/heads/main\ncommitter {author} <{author}@example.test> {at} +0000\ndata 8\nmessage\n"
+            head += "from refs/heads/main^0\n" * (0 < commit == commits.start)
             write((head + "".join(f"M 100644 :{mark} {path}\n" for mark, path in changes[commit])).encode())
     assert importer.returncode == 0, "git fast-import failed"
+
+
+def _build_repository(folder, shape, ends):
+    """The history is packed, and the last commits are loose, as pushes leave them."""
+    lengths, commits = _write_lanes(lanes(folder), shape, ends)
+    bare_bus(folder)
+    _import(folder, shape, ends, lengths, range(shape.commits), loose=False)
+    if commits > shape.commits:
+        _import(folder, shape, ends, lengths, range(shape.commits, commits), loose=True)
