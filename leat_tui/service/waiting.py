@@ -21,6 +21,9 @@ def wait_for(syncing: Syncing, events: Events, look: Callable[[], Found | None],
         changed.set()
 
     events.subscribe(listen)
+    # A worker that was running already may have told of a change since the look.
+    if was_running:
+        changed.set()
     syncing.start()
     try:
         while changed.wait(min(deadline - time.monotonic(), threading.TIMEOUT_MAX)):

@@ -19,7 +19,7 @@ _WRITES: list[type[events.FileSystemEvent]] = [
 
 
 class Watcher(events.FileSystemEventHandler):
-    """A hint only. Polling finds what this misses, on a network disk or past the kernel's limit on watches."""
+    """A hint only. The worker looks for what this misses, on a network disk or past the kernel's limits."""
 
     def __init__(self, changed: Callable[[Path], None]) -> None:
         self._changed = changed

@@ -12,6 +12,7 @@ from leat_tui.errors import Contended, IndexDamaged, LeatError, Unreachable, cau
 from leat_tui.model import clock
 from leat_tui.sync.session import Session
 from leat_tui.system import log
+from leat_tui.system.light import folder_signature
 
 if TYPE_CHECKING:
     from leat_tui.sync.child import Child
@@ -21,6 +22,9 @@ BUDGET = 500_000
 _LONGEST_BACKOFF = 60
 # A conversation counts as live for this many seconds after a new record.
 LIVE_SECONDS = 30
+# File events get lost, and a commit whose write came just before a watch began has none. So however long the pause
+# between polls, the stores and a local bus's folders are looked at this often.
+LOOK_SECONDS = 1.5
 
 
 class SyncStatus(NamedTuple):
@@ -72,6 +76,8 @@ class Worker:
         self._bus_changed = False
         self._last_n: int | None = None
         self._live_until = 0.0
+        self._look_at = 0.0
+        self._signature: int | None = None
         self._wake, self._stopped = threading.Event(), threading.Event()
         self._child: Child | None = None
         self._indexing = False
@@ -121,11 +127,12 @@ class Worker:
 
                 watcher = Watcher(self._file_changed)
             folders = self.session.bus.watched() if self.session.is_connected else {}
-            if watcher.watch({**folders, self.session.state.folder: False}) and folders:
-                self.wake(at_once=True)
-            dues = [self._pulling.due, *(task.due for task in (self._sending, self._receipts) if task.failure)]
+            if watcher.watch({**folders, self.session.state.folder: False}):
+                self.wake(at_once=bool(folders))
+            dues = [self._look_at, *(task.due for task in (self._sending, self._receipts) if task.failure)]
+            dues += [] if self._indexing else [self._pulling.due]
             dues += [self._receipts_turn] if self._receipts_turn else []
-            self._wake.wait(None if self._indexing and len(dues) == 1 else max(0.05, min(dues) - time.monotonic()))
+            self._wake.wait(max(0.05, min(dues) - time.monotonic()))
         if watcher:
             watcher.close()
         self.session.close()
@@ -144,7 +151,23 @@ class Worker:
             self.session.state.wait_for_writer()
         self._wake.set()
 
+    def _look(self) -> None:
+        self._look_at = time.monotonic() + LOOK_SECONDS
+        index, had_index = self.session.index, self.session.index.file
+        index.reopen()
+        if had_index and not index.file:
+            self._bus_changed = True
+        if self.session.is_connected:
+            bus = self.session.bus
+            folders = {str(folder): beneath for folder, beneath in bus.watched().items()}
+            before, self._signature = self._signature, folder_signature(folders, bus.noise)
+            if folders and before != self._signature:
+                self._bus_changed = True
+
     def _step(self) -> None:
+        if time.monotonic() >= self._look_at:
+            with suppress(OSError):
+                self._look()
         if self._sending.is_due:
             self._sending.run(self._flush)
         if self._receipts.is_due:

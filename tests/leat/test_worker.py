@@ -8,6 +8,7 @@ import pytest
 
 from leat_tui.errors import IndexDamaged, Unreachable
 from leat_tui.model.draft import Draft
+from leat_tui.sync.watcher import Watcher
 from leat_tui.sync.worker import BUDGET, RetryingTask, Worker
 from tests.support.basics import leat, wait_for
 from tests.support.gitservers import hook
@@ -46,7 +47,21 @@ def watch(stack):
     return watch
 
 
-def test_a_push_to_a_local_bus_is_seen_without_polling(bus, agent, watch):
+@pytest.fixture
+def only_events(monkeypatch):
+    monkeypatch.setattr("leat_tui.sync.worker.LOOK_SECONDS", 3600)
+
+
+@pytest.fixture
+def no_events(monkeypatch):
+    """The kernel tells of nothing. Returns a wait for a window to have gone idle."""
+    rounds = []
+    monkeypatch.setattr("leat_tui.sync.worker.LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(Watcher, "watch", lambda *_: rounds.append(1))
+    return lambda: wait_for(lambda: rounds)
+
+
+def test_a_push_to_a_local_bus_is_seen_without_polling(bus, agent, watch, only_events):
     configure(poll=3600)
     window = watch(bus)
     wait_for(lambda: window.worker.status.synced)
@@ -55,7 +70,7 @@ def test_a_push_to_a_local_bus_is_seen_without_polling(bus, agent, watch):
         wait_for(lambda: window.texts[-1:] == [text])  # noqa: B023
 
 
-def test_so_is_a_line_in_a_new_folder_of_a_working_tree(tree, watch):
+def test_so_is_a_line_in_a_new_folder_of_a_working_tree(tree, watch, only_events):
     configure(poll=3600)
     window = watch(tree)
     wait_for(lambda: window.worker.status.synced)
@@ -102,6 +117,37 @@ def test_what_a_command_left_queued_is_sent(bus, watch, join):
     wait_for(lambda: window.worker.status.synced)
     join(bus).queue([Draft("operator", "alice", text="hello")])
     wait_for(lambda: window.texts == ["hello"])
+
+
+@pytest.mark.parametrize("transport", ["path", "git"])
+def test_nothing_that_is_queued_waits_for_a_file_event(transport, serve, watch, join, no_events):
+    configure(poll=3600)
+    url = serve(transport).url
+    window = watch(url)
+    no_events()
+    join(url).queue([Draft("operator", "alice", text="hello")])
+    wait_for(lambda: window.texts == ["hello"] and window.outbox == ["seen"])
+
+
+def test_nor_does_a_push_to_a_local_bus(bus, agent, watch, no_events):
+    configure(poll=3600)
+    window = watch(bus)
+    no_events()
+    for text in ("one", "two"):
+        agent.say("alice", "bob", text)
+        wait_for(lambda: window.texts[-1:] == [text])  # noqa: B023
+
+
+def test_nor_does_an_index_that_another_process_built(agent, serve, watch, join, no_events):
+    configure(poll=3600)
+    url = serve("git").url
+    window = watch(url)
+    no_events()
+    agent.say("alice", "bob", "hi")
+    other = join(url)
+    other.index.discard()
+    other.pull()
+    wait_for(lambda: window.texts == ["hi"])
 
 
 def test_an_outage_is_shown_with_its_cause_and_ends_by_itself(bus, serve, watch):
