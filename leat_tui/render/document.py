@@ -17,6 +17,8 @@ _MAY_HAVE_BLOCKS = re.compile(
     r"^ *+(?:[-+*>] |#+ |\d+[.)] |```|~~~|[-*_]{3}|[|: ]*-[-: ]*\||\|[: ]*-)|(?:\A|\n\n) {4} *\S", re.MULTILINE
 )
 _MAY_HAVE_OUTPUT = re.compile(rf"^ *+(?:{MAY_START})", re.MULTILINE)
+# The marker of a list item that is one line long. Such lists are spared the parser, which is slow to import.
+_SIMPLE_ITEM = re.compile(r"^- (?=[\w`*].*+(?<=\S)(?:\n- |\n\n|\n?\Z))", re.MULTILINE)
 _MARKS = re.compile(r"[*\[|>]|\b_|[-+.)] (?=[-+*\d])")
 
 # What a part is inside, outermost first: QUOTE, a list marker such as "- " or "3. ", or spaces further down an item.
@@ -46,16 +48,21 @@ def parse(text: str) -> list[Part] | None:
     """`text` must already be safe. None if it is too large or too tangled."""
     if len(text) > MOST_CHARACTERS or text.count("\n") > MOST_LINES or len(_MARKS.findall(text)) > _MOST_MARKS:
         return None
-    lines = text.split("\n")
-    if _MAY_HAVE_BLOCKS.search(text) or (len(lines) > 1 and _MAY_HAVE_OUTPUT.search(text)):
-        from leat_tui.render.markdown_parser import MAX_NESTING, PARSER
+    bare, items = (text, 0) if "\n " in text else _SIMPLE_ITEM.subn("", text)
+    if _MAY_HAVE_BLOCKS.search(bare) or ((items or "\n" in text) and _MAY_HAVE_OUTPUT.search(bare)):
+        return _parsed(text)
+    lines = text.rstrip("\n").split("\n")
+    return [Part("prose", ("- ",), line[2:]) if line.startswith("- ") else Part("prose", text=line) for line in lines]
 
-        tokens = PARSER.parse(text)
-        # markdown-it drops whatever is nested deeper than its limit.
-        if any(token.level >= MAX_NESTING - 1 for token in tokens):
-            return None
-        return list(_parts(tokens, lines)) or [Part("prose")]
-    return [Part("prose", text=line) for line in text.rstrip("\n").split("\n")]
+
+def _parsed(text: str) -> list[Part] | None:
+    from leat_tui.render.markdown_parser import MAX_NESTING, PARSER
+
+    tokens = PARSER.parse(text)
+    # markdown-it drops whatever is nested deeper than its limit.
+    if any(token.level >= MAX_NESTING - 1 for token in tokens):
+        return None
+    return list(_parts(tokens, text.split("\n"))) or [Part("prose")]
 
 
 def _parts(tokens: "list[Token]", lines: list[str]) -> Iterator[Part]:

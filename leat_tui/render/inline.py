@@ -10,6 +10,9 @@ from leat_tui.render.lines import Line
 _NEEDS_PARSER = re.compile(r"\*[^\s*][^*]*\*|\b__?[^\s_]++ [^_]++_|\]\(|``")
 _MOST_MARKS, _MOST_BRACKETS = 400, 60
 _CODE_SPAN = re.compile(r"`([^`]+)`")
+# Code, or bold words between spaces. A line that has no other markup is spared the parser, which is slow to import.
+_SIMPLE_MARKUP = re.compile(r"`([^` ][^`]*)`|(?<![^ ])\*\*([^\W_][^*_`\[\]]*+)(?<=[\w:.])\*\*(?=[,.:;]?(?: |$))")
+_OTHER_MARKUP = re.compile(r"[*`\[]|\b_")
 _STYLES = {"*": "italic", "_": "italic", "**": "bold", "__": "bold", "[": "accent"}
 # What may stand before and after emphasis. Anything else suggests a product, a glob, a pattern or a name.
 _BEFORE = {1: re.compile(r"[^!#-&)-Z\\-z|}~]?"), 2: re.compile(r"[^A-Za-z0-9_\\*)\]]?")}
@@ -30,6 +33,22 @@ def spans(line: str) -> list[Span]:
             return [Span("text", line)]
         pieces = enumerate(_CODE_SPAN.split(line))
         return [Span("code" if number % 2 else "text", text) for number, text in pieces if text]
+    return _without_false_emphasis(_simple_spans(line) or _parsed_spans(line))
+
+
+def _simple_spans(line: str) -> list[Span]:
+    """Empty if the line needs the parser."""
+    pieces = _SIMPLE_MARKUP.split(line)
+    if "``" in line or any(map(_OTHER_MARKUP.search, pieces[::3])):
+        return []
+    found = [Span("text", pieces[0])]
+    for code, bold, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        found += [Span("code", code)] if code else [Span("open", "**"), Span("text", bold), Span("close", "**")]
+        found.append(Span("text", text))
+    return [span for span in found if span.text]
+
+
+def _parsed_spans(line: str) -> list[Span]:
     from leat_tui.render.markdown_parser import PARSER
 
     found = []
@@ -41,7 +60,7 @@ def spans(line: str) -> list[Span]:
             if token.type != "text":
                 kind = "code" if token.type == "code_inline" else "address"
             found.append(Span(kind, token.content))
-    return _without_false_emphasis(found)
+    return found
 
 
 def _without_false_emphasis(found: list[Span]) -> list[Span]:

@@ -14,6 +14,8 @@ from typing import cast
 from textual import events, on
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
+from textual.constants import DEFAULT_THEME
+from textual.theme import Theme
 
 from leat_tui.errors import LeatError
 from leat_tui.service.service import Service
@@ -22,7 +24,7 @@ from leat_tui.ui.dispatch import answer, perform
 from leat_tui.ui.opening import Start
 from leat_tui.ui.pasting import PASTE_GAP, PasteDetector, Press
 from leat_tui.ui.routing import press
-from leat_tui.ui.theming import use_theme
+from leat_tui.ui.theming import textual_theme
 from leat_tui.ui.widgets.address import AddressLine
 from leat_tui.ui.widgets.messages import ActionRequested
 from leat_tui.ui.window import Window
@@ -64,9 +66,13 @@ class LeatApp(App[str], inherit_bindings=False):
     def __init__(self, service: Service, names: tuple[str, ...] = (), start: Start | None = None) -> None:
         self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence), start or Start())
         self.pastes = PasteDetector()
+        self._first_theme = textual_theme(self.window.palette.theme)
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        use_theme(self, self.window.palette.theme)
+
+    def get_theme(self, theme_name: str) -> Theme | None:
+        """Ours stands in for Textual's default. Switching to it at launch would work out every style twice."""
+        return self._first_theme if theme_name == DEFAULT_THEME else super().get_theme(theme_name)
 
     def get_default_screen(self) -> Window:
         return self.window

@@ -10,11 +10,11 @@ from leat_tui.settings.themes import Theme
 
 
 def use_theme(app: App[Any], theme: Theme) -> None:
-    app.register_theme(converted := _textual_theme(theme))
+    app.register_theme(converted := textual_theme(theme))
     app.theme = converted.name
 
 
-def _textual_theme(theme: Theme) -> TextualTheme:
+def textual_theme(theme: Theme) -> TextualTheme:
     colours = {name: value if value.startswith("#") else f"ansi_{value}" for name, value in theme.colours.items()}
     ansi = any(not value.startswith("#") for value in [*theme.colours.values(), *theme.authors])
     return TextualTheme(

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from leat_tui.render import document, inline
 from leat_tui.render.lines import plain, width_of
 from leat_tui.render.reader import copyables, reader_lines
 from leat_tui.render.safe import safe
@@ -171,11 +172,35 @@ def test_plain_messages_do_not_import_the_parser():
         from tests.render.messages import block_of
         for text in ["Run `make test` in snake_case_dir - 2 * 3 ok?", "two\\nlines", '{"a": [1]}', "-1 from me"]:
             block_of(text)
+        block_of("**Done:** the `cache`\\n- one\\n- **two**\\n\\nMore soon.")
         assert "markdown_it" not in sys.modules
-        block_of("- item")
+        block_of("# heading")
         assert "markdown_it" in sys.modules
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_simple_bold_and_code_are_read_as_the_parser_reads_them():
+    chance, compared = random.Random(1), 0
+    units = [" **a** ", " **é 9:**", " **a.**", "**", "`a`", "`", "a", "a_b", *"    _*.,:;()[]\\!緑\u00a0"]
+    for _ in range(20_000):
+        line = "".join(chance.choices(units, k=chance.randint(1, 7)))
+        if simple := inline._simple_spans(line):
+            compared += len(simple) > 1
+            assert simple == inline._parsed_spans(line), line
+    assert compared > 1000
+
+
+def test_simple_lists_are_read_as_the_parser_reads_them():
+    chance, compared = random.Random(1), 0
+    units = ["- a", "- `b` c", "- **d**", "", "e", "f:"] * 4 + ["- a ", "-  a", "- 1. a", "- * a", "- ***", "- a | b"]
+    units += ["+ a", "  a", "    a", "-", "- ", "- diff --git a", "- ```", "^", "---", "|-|", "- [ ] a", "> a", "2. a"]
+    for _ in range(5000):
+        text = "\n".join(chance.choices(units, k=chance.randint(1, 5)))
+        if document._SIMPLE_ITEM.search(text):
+            compared += 1
+            assert document.parse(text) == document._parsed(text), text
+    assert compared > 1000
 
 
 def test_the_reader_wraps_prose_but_not_code_or_tables():
