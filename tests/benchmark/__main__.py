@@ -29,12 +29,16 @@ def _options():
     add = parser.add_argument
     add("--work", type=Path, metavar="DIR", help="keep the buses here, to use again within six hours")
     add("--only", nargs="+", action="extend", choices=names, metavar="NAME", help=", ".join(names))
-    sizes = [10_000, 100_000, 1_000_000]
+    add("--skip", nargs="+", action="extend", choices=names, default=[], metavar="NAME", help="all but these")
+    sizes = [100_000, 1_000_000]
     add("--sizes", nargs="+", type=int, default=sizes, metavar="N", help=f"messages, for {', '.join(SCENARIOS)}")
     add("--shrink", type=int, default=1, metavar="N", help="make the other scenarios' buses N times smaller")
+    add("--dispatch-tui", type=Path, metavar="PROGRAM", help="also measure this, in beside-git and beside-relay")
     add("--build", action="store_true", help="build the buses, and measure nothing")
     options = parser.parse_args()
-    options.only = options.only or names
+    options.only = set(options.only or names) - set(options.skip)
+    if options.only & {"first", "find"}:
+        options.only.add("yardsticks")
     return options
 
 
@@ -42,7 +46,7 @@ def _plan(options):
     """(title, shape, {name: scenario}) for each copy of a bus."""
     chosen = {name: run for name, run in SCENARIOS.items() if name in options.only}
     plan = [(f"{size:,}", Shape(size), chosen) for size in options.sizes if chosen]
-    others = extras(options.shrink).items()
+    others = extras(options.shrink, options.dispatch_tui and options.dispatch_tui.resolve()).items()
     return plan + [(one.title, one.shape, {name: one.run}) for name, one in others if name in options.only]
 
 
@@ -53,12 +57,14 @@ def _measure(work, plan):
     for _ in range(3):
         report.sample_e()
     for title, shape, scenarios in plan:
+        began = time.monotonic()
         with Rig(work, shape, title, report) as rig:
             for name, run in scenarios.items():
                 try:
                     run(rig)
                 except Exception:
                     report.fail(title, name, traceback.format_exc())
+        print(f"{title} took {time.monotonic() - began:.0f} s", flush=True)
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     print(f"\n{report.table()}\n\n{machine}, Textual {textual.__version__}. Took {time.monotonic() - start:.0f} s.")
     return int(bool(report.failures))

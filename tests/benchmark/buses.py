@@ -1,12 +1,14 @@
 """Building a bus once, and handing out copies of it."""
 
+import os
 import shutil
 import subprocess
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.benchmark.corpus import SECONDS_APART, traffic
+from tests.benchmark.corpus import SECONDS_APART, relay_file, traffic
+from tests.benchmark.protected import Protector
 from tests.support.agents import bare_bus, git
 
 # The board looks at the last day, so an older bus would flatter it.
@@ -31,16 +33,18 @@ def built(work, shape):
         ends = int(time.time())
         # Elsewhere, so that the process that launches and times the program stays small.
         with ProcessPoolExecutor(1) as pool:
-            pool.submit(_build_directory if shape.directory else _build_repository, folder, shape, ends).result()
+            build = {"directory": _build_directory, "relay": _build_relay}.get(shape.kind, _build_repository)
+            pool.submit(build, folder, shape, ends).result()
         note.write_text(str(ends))
     return folder, int(note.read_text())
 
 
 def copy(folder, shape, to):
-    if shape.directory:
-        shutil.copytree(folder, to)
-    else:
+    if shape.is_git:
         git(to.parent, "clone", "-q", "--bare", folder, to)  # Objects are hard links.
+    else:
+        # A relay's files are replaced, and never written in place.
+        shutil.copytree(folder, to, copy_function=os.link if shape.kind == "relay" else shutil.copy2)
     return to
 
 
@@ -56,11 +60,25 @@ def _build_directory(folder, shape, ends):
             (folder / f"cursor.{reader}.from-{sender}").write_text(str(len(lines)))
 
 
+def _build_relay(folder, shape, ends):
+    """Every message has been read, but none acked, since an ack deletes its file."""
+    for inbox in (".presence", "operator", *shape.agents):
+        (folder / inbox).mkdir(parents=True)
+    for serial, (_, line) in enumerate(traffic(shape, ends)):
+        path, data = relay_file(line, ends - (shape.messages - 1 - serial) * SECONDS_APART, "read")
+        (folder / path).write_bytes(data)
+
+
 def _write_lanes(plain, shape, ends):
     """Returns each lane's length after each commit that changes it, and how many commits there are."""
     waiting, sizes, lengths = defaultdict(list), defaultdict(int), defaultdict(dict)
     bulk = shape.messages - _LAST_COMMITS * (shape.commits == 1)
-    for serial, (path, line) in enumerate(traffic(shape, ends)):
+    protector = Protector(shape) if shape.kind in ("signed", "sealed") else None
+    for path, data in protector.files.items() if protector else ():
+        waiting[path].append(data)
+        lengths[path][0] = len(data), 0
+    for serial, (path, plain_line) in enumerate(traffic(shape, ends)):
+        line = protector.line(path, plain_line) if protector else plain_line
         commit = serial * shape.commits // bulk if serial < bulk else shape.commits + serial - bulk
         waiting[path].append(line)
         sizes[path] += len(line)
@@ -92,7 +110,7 @@ def _import(folder, shape, ends, lengths, commits, loose):
                     newest[commit] = max(newest[commit], serial)
         for commit in commits:
             at = int(ends - (shape.messages - 1 - newest[commit]) * SECONDS_APART)
-            author = changes[commit][0][1].rpartition("/")[2].removesuffix(".jsonl")
+            author = changes[commit][-1][1].rpartition("/")[2].removesuffix(".jsonl")
             head = f"commit refs/heads/main\ncommitter {author} <{author}@example.test> {at} +0000\ndata 8\nmessage\n"
             head += "from refs/heads/main^0\n" * (0 < commit == commits.start)
             write((head + "".join(f"M 100644 :{mark} {path}\n" for mark, path in changes[commit])).encode())

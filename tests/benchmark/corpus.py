@@ -23,7 +23,7 @@ RARE_TERMS = {
     "Japanese": "鸚鵡",
     "Russian, in another case": "выхухоль",
 }
-ABSENT = "wombatstone"
+RARE_MATCHES, ABSENT = 5, "wombatstone"
 # Every sentence names a ticket, so one not seen before proves that new text has been drawn.
 TICKET = re.compile(rb"T-\d{6}")
 
@@ -54,18 +54,20 @@ class Shape(NamedTuple):
     messages: int
     lanes: int = 50
     commits: int = 1
-    # Whether nearly everything is in the first channel lane.
-    one_lane: bool = False
-    directory: bool = False
+    # Or one-lane (nearly everything is in the first channel lane), signed, sealed, directory or relay.
+    kind: str = "leat"
 
     @property
     def name(self):
-        kind = "directory" if self.directory else "one-lane" if self.one_lane else "leat"
-        return f"{kind}-{self.messages}-{self.lanes}-{self.commits}"
+        return f"{self.kind}-{self.messages}-{self.lanes}-{self.commits}"
+
+    @property
+    def is_git(self):
+        return self.kind not in ("directory", "relay")
 
     @property
     def agents(self):
-        count = self.lanes if self.directory else max(20, self.lanes // 4)
+        count = max(20, self.lanes // 4) if self.is_git else self.lanes
         return _ROLES + [f"worker-{letters(number)}" for number in range(count - len(_ROLES))]
 
     @property
@@ -119,6 +121,13 @@ def directory_line(author, target, text, seq, at, tag=None):
     return _encoded({"seq": seq + 1, "ts": ts, "from": author, "to": target, "tag": tag, "body": text})
 
 
+def relay_file(line, at, state):
+    """The path and bytes of the file in which mcp-dispatch's relay would hold a leat line's message."""
+    message = {"priority": "normal", "must_read": False, "state": state} | json.loads(line)["body"]
+    name = f"{int(at * 1000)}-{message['from']}-{message['id'].removeprefix('msg-')}.json"
+    return f"{message['to']}/{name}", json.dumps(message, indent=2).encode()
+
+
 @cache
 def _vocabulary():
     chance = random.Random(0)
@@ -147,7 +156,7 @@ def traffic(shape, ends, seed=1):
     """(path, line) for each message, oldest first."""
     chance, agents, writers = random.Random(seed), shape.agents, shape.writers
     weights = [1 + 2 * (author == "lead") for author, _ in writers]
-    weights[0] = 100 * sum(weights) if shape.one_lane else weights[0]
+    weights[0] = 100 * sum(weights) if shape.kind == "one-lane" else weights[0]
     bounds, counts = list(accumulate(weights)), dict.fromkeys(writers, 0)
     # DMs that may still be answered: (recipient, sender, serial, tag).
     asked, posted = deque(maxlen=30), {}
@@ -155,7 +164,7 @@ def traffic(shape, ends, seed=1):
         at, left = ends - (shape.messages - 1 - serial) * SECONDS_APART, shape.messages - 1 - serial
         (author, channel), roll = chance.choices(writers, cum_weights=bounds)[0], chance.random()
         # A directory's envelope is smaller, so its text is longer.
-        text, extra = _text(chance, 2 if shape.directory else 1, agents), {}
+        text, extra = _text(chance, 2 if shape.kind == "directory" else 1, agents), {}
         tag = f"PR-{serial // 200 + chance.randrange(5)}" if chance.random() < 0.15 else None
         if channel:
             target = "#" + channel
@@ -176,13 +185,13 @@ def traffic(shape, ends, seed=1):
                 asked.append((target, author, serial, tag))
         if chance.random() < 0.001:
             extra["priority"] = chance.choice(["high", "urgent"])
-        if serial % (shape.messages // 5) == shape.messages // 10:
+        if serial % (shape.messages // RARE_MATCHES) == shape.messages // 10:
             text, roll = f"{text} {_RARE_SENTENCE}", 0
         if not left:
             text, roll = f"{NEWEST} {_sentence(chance, _SAYINGS)}", 0
         seq = counts[author, channel]
         counts[author, channel] += 1
-        if shape.directory:
+        if shape.kind == "directory":
             yield f"from-{author}.jsonl", directory_line(author, target, text, seq, at, tag)
         else:
             state = bool(channel) and roll >= 0.97

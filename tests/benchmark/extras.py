@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from tests.benchmark import buses
-from tests.benchmark.corpus import Shape
+from tests.benchmark.corpus import RARE, RARE_MATCHES, Shape
 from tests.benchmark.format_limits import one_branch, whole_lane_blobs
-from tests.benchmark.scenarios import KEY_TARGETS, first, idle, launch, push, start_writing, typing
+from tests.benchmark.rival import beside
+from tests.benchmark.scenarios import arrivals, first, idle, launch, page_ups, push
 from tests.support.gitservers import GitDaemon, Relay
 
 
@@ -36,7 +38,7 @@ def _send(rig):
 
 
 def _big_lane(rig):
-    push(rig, runs=3, target="")
+    push(rig, runs=3, targets=False)
     rig.add("The `send` command, to that lane", [_send(rig) for _ in range(2)])
 
 
@@ -51,25 +53,32 @@ def _bytes(rig):
     rig.add("Bytes sent over git:// for one message", samples, "KB", "5 KB")
 
 
-def _flood(rig):
-    with rig.opened() as window:
-        start_writing(window)
-        with rig.agent.streaming(commits=90, each=5, apart=0.1) as moves:
-            start, used = time.monotonic(), window.cpu_seconds()
-            rig.add("A key in the composer", typing(window, 80), **KEY_TARGETS)
-            rig.add("CPU", [(window.cpu_seconds() - used) / (time.monotonic() - start)], "%")
-        rig.add("The last message, to the screen", [window.drawn(rig.newest, moves[-1]) - moves[-1]])
-        rig.add("Memory afterwards", [window.memory()], "MB", "100 MB")
-
-
 def _remote(rig):
     with closing(GitDaemon(rig.bus)) as daemon:
         rig.places = [daemon.url]
         first(rig, runs=1, targets=False)
         launch(rig, runs=3)
-        # A remote is polled, and each push comes just after a poll, so this is close to the longest wait.
-        push(rig, runs=3, target="")
-        idle(rig)
+        with rig.opened() as window:
+            rig.add("Idle CPU", [window.cpu_share(6)], "%", "1 %")
+            rig.add("The first push since the launch, to the screen", arrivals(rig.agent, window, 1, 1))
+            rig.add("A push while the bus is busy, to the screen", arrivals(rig.agent, window, 11, 1), target="0.4 s")
+
+
+def _protection(rig):
+    """The same on a plain, a signed and a sealed bus. A first sync of a sealed one also derives its key."""
+    builds = []
+    for _ in range(2):
+        rig.forget()
+        builds.append(rig.command("sync"))
+    rig.add("The `sync` command, to a whole index", builds)
+    if is_signed := rig.shape.kind == "signed":
+        rig.command("key", "create")
+    with rig.opened() as window:
+        rig.add("Page up", page_ups(window, 30), "ms")
+    rig.add("The `send` command", [rig.command("send", "--chan", "general", f"{RARE} {n}") for n in range(7)])
+    rig.command("search", RARE, "--json")
+    signatures = [row["signature"] for row in rig.rows()]
+    assert signatures == ["valid" if is_signed else "none"] * (RARE_MATCHES + 7), signatures
 
 
 def _directory(rig):
@@ -82,21 +91,28 @@ def _ten(rig):
     idle(rig, target="2 %")
 
 
-def extras(shrink=1):
+def extras(shrink=1, dispatch_tui=None):
     """`shrink` divides every size, to try the harness quickly."""
-    usual, commits = 100_000 // shrink, 20_000 // shrink
+    large, usual, modest, commits = (size // shrink for size in (1_000_000, 100_000, 50_000, 20_000))
     lanes = max(200, 2000 // shrink)
     # A bus that is nearly all one lane, by that lane's size in MB.
-    sizes = {1: 2_900, 15: 44_000, 100: 290_000}
-    one_lane = {mb: (f"one {mb / shrink:g} MB lane", Shape(n // shrink, one_lane=True)) for mb, n in sizes.items()}
+    sizes = {1: 2_500, 15: 37_000, 100: 245_000}
+    one_lane = {mb: (f"one {mb / shrink:g} MB lane", Shape(n // shrink, kind="one-lane")) for mb, n in sizes.items()}
     return {
         "history": Extra(f"{commits:,} commits", Shape(commits, commits=commits), _history),
         "big-lane": Extra(*one_lane[100], _big_lane),
         "bytes": Extra(*one_lane[15], _bytes),
         "lanes": Extra(f"{usual:,} in {lanes:,} lanes", Shape(usual, lanes), _basics),
-        "flood": Extra(f"{usual:,}, 50 more a second", Shape(usual), _flood),
-        "remote": Extra(f"{usual:,}, git://", Shape(usual), _remote),
-        "directory": Extra(f"{usual:,}, directory", Shape(usual, directory=True), _directory),
+        "remote": Extra(f"{large:,}, git://", Shape(large), _remote),
+        **{
+            name: Extra(f"{modest:,}, {name}", Shape(modest, kind=kind), _protection)
+            for name, kind in (("plain", "leat"), ("signed", "signed"), ("sealed", "sealed"))
+        },
+        **{
+            f"beside-{name}": Extra(f"{usual:,}, {name}", Shape(usual, kind=kind), partial(beside, dispatch_tui))
+            for name, kind in (("git", "leat"), ("relay", "relay"))
+        },
+        "directory": Extra(f"{usual:,}, directory", Shape(usual, kind="directory"), _directory),
         "ten": Extra("ten of 10,000", Shape(10_000), _ten),
         **{f"blob-{mb}": Extra(*bus, whole_lane_blobs) for mb, bus in one_lane.items()},
         "branch": Extra("1,000", Shape(1000), one_branch),

@@ -1,5 +1,6 @@
 """A throwaway copy of a bus, with a home for the program and an agent to write to it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,13 +14,16 @@ from pathlib import Path
 from leat_tui.settings.home import Home
 from leat_tui.settings.remembered import Remembered
 from tests.benchmark import buses
-from tests.benchmark.agent import DirectoryAgent, GitAgent
+from tests.benchmark.agent import DirectoryAgent, GitAgent, RelayAgent
 from tests.benchmark.corpus import NEWEST
+from tests.benchmark.protected import PHRASE
 from tests.benchmark.window import Window
 
 PROGRAM = Path(sysconfig.get_path("scripts"), "leat-tui")
 # The status line says this only once the index is whole.
 SYNCED = r"synced \d\d:"
+# For anything that may have to build an index.
+LONGEST_SECONDS = 900
 _FOREIGN = ("GIT_", "AGENT_BUS_", "XDG_", "TMUX", "TEXTUAL", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
 _FOREIGN += ("CLAUDE", "CODEX_", "GEMINI_", "LEAT_TUI_", "MCP_DISPATCH_", "DISPATCH_DIR")
 
@@ -34,13 +38,16 @@ def isolate(work):
 
 class Rig:
     def __init__(self, work, shape, title, report):
-        self.shape, self.report, self.add = shape, report, partial(report.add, title)
+        self.work, self.shape, self.title, self.report = work, shape, title, report
+        self.add = partial(report.add, title)
         self.original, self.ends = buses.built(work, shape)
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=work))
         self.bus = buses.copy(self.original, shape, self.folder / "bus")
         self.home = self.folder / "home"
         # What the program is told to open.
         self.places = [self.bus]
+        # What the last command printed.
+        self.printed = ""
 
     def __enter__(self):
         return self
@@ -50,10 +57,22 @@ class Rig:
 
     @cached_property
     def agent(self):
-        name, channel = self.shape.writers[0]
-        if self.shape.directory:
-            return DirectoryAgent(self.bus, name, self.shape.agents[1])
-        return GitAgent(self.bus, self.folder / "agent", name, channel)
+        """The owner of an average lane, unless the bus is there for its one large lane."""
+        name, channel = self.shape.writers[self.shape.kind != "one-lane"]
+        if self.shape.is_git:
+            return GitAgent(self.bus, self.folder / "agent", name, channel)
+        return (RelayAgent if self.shape.kind == "relay" else DirectoryAgent)(self.bus, name, self.shape.agents[0])
+
+    @property
+    def is_huge(self):
+        return self.shape.messages > 1_000_000
+
+    def target(self, usual, huge):
+        return huge if self.is_huge else usual
+
+    @property
+    def env(self):
+        return {"LEAT_TUI_HOME": str(self.home)} | ({"LEAT_TUI_KEY": PHRASE} if self.shape.kind == "sealed" else {})
 
     @property
     def newest(self):
@@ -62,18 +81,21 @@ class Rig:
     def command(self, *arguments, place=None, cwd=None):
         """Returns how long it took."""
         argv, start = [PROGRAM, *arguments, "--bus", place or self.places[0]], time.monotonic()
-        env = {**os.environ, "LEAT_TUI_HOME": str(self.home)}
-        done = subprocess.run(
-            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
-        )
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": LONGEST_SECONDS}
+        done = subprocess.run(argv, cwd=cwd, env=os.environ | self.env, **options)
+        took, self.printed = time.monotonic() - start, done.stdout
         assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}{done.stdout[:1000]}"
-        return time.monotonic() - start
+        return took
+
+    def rows(self):
+        """What the last command printed with `--json`."""
+        return [json.loads(line) for line in self.printed.splitlines()]
 
     def launch(self):
         """On All traffic in one pane, whatever the last window was left showing."""
         if self.home.exists():
             Remembered(Home.at(self.home)).change("layouts", dict.clear)
-        return Window([PROGRAM, *self.places], {"LEAT_TUI_HOME": str(self.home)})
+        return Window([PROGRAM, *self.places], self.env)
 
     def index(self):
         if not self.home.exists():
@@ -85,9 +107,18 @@ class Rig:
         """A window that is indexed and at rest."""
         self.index()
         with self.launch() as window:
-            window.drawn(SYNCED, seconds=300)
+            window.drawn(SYNCED, seconds=LONGEST_SECONDS)
             window.rest()
             yield window
 
-    def disk_used(self):
-        return sum(path.stat().st_blocks * 512 for path in self.home.rglob("*"))
+    def forget(self):
+        shutil.rmtree(self.home, ignore_errors=True)
+
+    def disk_used(self, part):
+        """`part` is cache or state."""
+        return sum(path.stat().st_blocks * 512 for path in getattr(Home.at(self.home), part).rglob("*"))
+
+    @property
+    def lanes(self):
+        """A repository's lanes, as plain files."""
+        return buses.lanes(self.original)

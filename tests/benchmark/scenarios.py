@@ -2,16 +2,16 @@
 
 import random
 import re
-import shutil
 import string
 import time
 
 from tests.benchmark.corpus import COMMON, JAPANESE, RARE, SECONDS_APART
 from tests.benchmark.hook import hook
-from tests.benchmark.rig import SYNCED
+from tests.benchmark.rig import LONGEST_SECONDS, SYNCED
+from tests.benchmark.yardsticks import find, yardsticks
 from tests.support.terminal import BACKSPACE, END, ENTER, ESCAPE, PAGE_UP, TAB, ctrl
 
-KEY_TARGETS = {"unit": "ms", "target": "20 ms", "p95": "50 ms"}
+KEY_TARGETS = {"unit": "ms", "target": "16 ms", "p95": "40 ms"}
 _chance = random.Random(1)
 
 
@@ -20,7 +20,7 @@ def _pause(seconds=0.06):
     time.sleep(seconds * _chance.uniform(0.5, 1.5))
 
 
-def _page_ups(window, count):
+def page_ups(window, count):
     samples = []
     for _ in range(count):
         samples.append(window.latency_to_new_text(PAGE_UP))
@@ -52,27 +52,63 @@ def _ask_for_time(window, moment):
     window.rest()
 
 
+def _memory(rig, what, window):
+    rig.add(what, [window.memory()], "MB", rig.target("70 MB", "80 MB") * (len(rig.places) == 1))
+
+
+def _use_while_indexing(rig, window, messages):
+    """Only what begins before the index is whole is counted."""
+    arrivals, keys = [], []
+    while messages and not window.has_drawn(SYNCED):
+        landed = messages.pop(0)()
+        arrivals.append(window.drawn(rig.newest, landed, LONGEST_SECONDS) - landed)
+        _pause(rig.shape.messages / 1e6)
+    rig.add("A new message while indexing, to the screen", arrivals)
+    while len(keys) < 20 and not window.has_drawn(SYNCED):
+        keys.append(window.latency_to_new_text(PAGE_UP))
+        _pause(0.15)
+    rig.add("Page up while indexing", keys, "ms")
+
+
 def first(rig, runs=3, targets=True):
     """Only the last run is left to finish its index."""
-    shown = []
+    shown, messages = [], rig.agent.prepared(3)
     for run in range(runs):
-        shutil.rmtree(rig.home, ignore_errors=True)
+        rig.forget()
         rig.report.sample_e()
         with rig.launch() as window:
-            shown.append(window.drawn(rig.newest, seconds=300) - window.started)
+            shown.append(window.drawn(rig.newest, seconds=LONGEST_SECONDS) - window.started)
             if run < runs - 1:
                 continue
-            target = "4 E" if rig.shape.messages <= 100_000 else "15 E"
-            rig.add("First launch, to the newest messages", shown, target=target * targets)
-            keys = []
-            while len(keys) < 30 and not window.has_drawn(SYNCED):
-                keys.append(window.latency_to_new_text(PAGE_UP))
-                _pause(0.15)
-            rig.add("Page up while indexing", keys, "ms")
-            rig.add("First launch, to a whole index", [window.drawn(SYNCED, seconds=600) - window.started])
+            rig.add("First launch, to the newest messages", shown, target=rig.target("4 E", "10 E") * targets)
+            with window.weighing() as weights:
+                try:
+                    _use_while_indexing(rig, window, messages)
+                except TimeoutError as error:  # The index goes on, since it may have taken minutes so far.
+                    rig.report.fail(rig.title, "use while indexing", str(error))
+                whole = window.drawn(SYNCED, seconds=LONGEST_SECONDS) - window.started
+            rig.command("status", "--json")
+            assert rig.rows()[0]["synced"], "the screen said synced before the index was whole"
+            has_p = rig.title in rig.report.yardsticks and rig.shape.messages >= 1_000_000
+            rig.add("First launch, to a whole index", [whole], target="3 P" * has_p, against="P")
             window.rest()
-            rig.add("Memory, once indexed", [window.memory()], "MB", "100 MB")
-    rig.add("Disk used", [rig.disk_used()], "MB")
+            if weights:
+                resident, own = map(max, zip(*weights, strict=True))
+                rig.add("Peak memory while indexing", [resident], "MB", rig.target("400 MB", "600 MB"))
+                rig.add("The same, without mapped files", [own], "MB")
+            _memory(rig, "Memory, once indexed", window)
+            for message in messages:
+                message()
+            window.rest()
+    _disk(rig, targets)
+
+
+def _disk(rig, targets):
+    rig.add("The cache", [cache := rig.disk_used("cache")], "MB")
+    if rig.shape.is_git:
+        lanes = sum(path.stat().st_size for path in rig.lanes.rglob("*.jsonl"))
+        rig.add(f"The cache, against the lanes' {lanes / 1e6:,.0f} MB", [cache / lanes], "times", "1 times" * targets)
+    rig.add("The state, for each record", [rig.disk_used("state") / rig.shape.messages], "B")
 
 
 def launch(rig, runs=9):
@@ -82,30 +118,53 @@ def launch(rig, runs=9):
         rig.report.sample_e()
         with rig.launch() as window:
             samples.append(window.drawn(rig.newest) - window.started)
-    rig.add("Launch, to the newest messages", samples, target="1.5 E")
+    rig.add("Launch, to the newest messages", samples, target="1.3 E")
 
 
-def push(rig, runs=7, target="0.6 E"):
+def arrivals(agent, window, count, longest_pause):
+    """The pauses are uneven, so that messages fall in every phase of a poll."""
     samples = []
+    for _ in range(count):
+        time.sleep(_chance.uniform(0.2, 0.2 + longest_pause))
+        start, landed = time.monotonic(), agent.say()
+        samples.append(window.drawn(agent.newest, start, seconds=90) - landed)
+    return samples
+
+
+def push(rig, runs=7, targets=True):
     with rig.opened() as window:
-        for _ in range(runs):
-            start, landed = time.monotonic(), rig.agent.say()
-            samples.append(window.drawn(rig.newest, start, seconds=90) - landed)
-            window.rest()
-        rig.add("An agent's message, to the screen", samples, target=target)
-        rig.add(f"Memory, after {runs} messages", [window.memory()], "MB", "100 MB")
+        samples = arrivals(rig.agent, window, rig.target(runs, 3), 0.3)
+        rig.add("An agent's message, to the screen", samples, target=rig.target("0.25 E", "1 E") * targets)
+        window.rest()
+        _memory(rig, f"Memory, after {len(samples)} messages", window)
 
 
 def keys(rig):
+    # Git itself takes over a second to add a message to a huge bus's lane.
+    apart = rig.target(0.25, 1)
     with rig.opened() as window:
-        with rig.agent.streaming(commits=16, each=1, apart=0.25):
-            rig.add("Page up during sync", _page_ups(window, 40), **KEY_TARGETS)
+        with rig.agent.streaming(seconds=4, each=1, apart=apart):
+            rig.add("Page up during sync", page_ups(window, 40), **KEY_TARGETS)
         start_writing(window)
-        with rig.agent.streaming(commits=20, each=1, apart=0.25):
+        with rig.agent.streaming(seconds=5, each=1, apart=apart):
             rig.add("A key in the composer during sync", typing(window, 60), **KEY_TARGETS)
         window.drawn(rig.newest)
         window.rest()
-        rig.add("Memory, after paging, typing and traffic", [window.memory()], "MB", "100 MB")
+        _memory(rig, "Memory, after paging, typing and traffic", window)
+
+
+def flood(rig):
+    """Fifty messages a second, in ten commits. A huge bus is left out: its commits would take minutes to make."""
+    if rig.is_huge:
+        return
+    with rig.opened() as window:
+        start_writing(window)
+        with rig.agent.streaming(seconds=9, each=5, apart=0.1) as moves:
+            time.sleep(0.5)
+            rig.add("CPU at 50 messages a second", [window.cpu_share(5)], "%", "15 %")
+            rig.add("A key in the composer meanwhile", typing(window, 40), **KEY_TARGETS)
+        rig.add("The last of those messages, to the screen", [window.drawn(rig.newest, moves[-1]) - moves[-1]])
+        _memory(rig, "Memory afterwards", window)
 
 
 def panes(rig):
@@ -116,7 +175,7 @@ def panes(rig):
         # Past what the one tall pane had shown.
         window.send(PAGE_UP * 6)
         window.rest()
-        rig.add("Page up with four panes", _page_ups(window, 30), "ms", "20 ms")
+        rig.add("Page up with four panes", page_ups(window, 30), "ms", "16 ms")
 
 
 def jump(rig, runs=5):
@@ -166,8 +225,9 @@ def desk(rig, runs=3):
 def idle(rig, target="1 %"):
     with rig.opened() as window:
         time.sleep(1)
-        rig.add("Idle CPU", [window.cpu_share(5) for _ in range(2)], "%", target)
-        rig.add("Memory, idle", [window.memory()], "MB", "100 MB" * (len(rig.places) == 1))
+        rig.add("Idle CPU", [window.cpu_share(4) for _ in range(2)], "%", target)
+        _memory(rig, "Memory, idle", window)
 
 
-SCENARIOS = {one.__name__: one for one in (first, launch, idle, jump, search, desk, panes, push, keys, hook)}
+_IN_ORDER = (yardsticks, first, launch, find, idle, jump, search, desk, panes, push, keys, flood, hook)
+SCENARIOS = {one.__name__: one for one in _IN_ORDER}

@@ -2,8 +2,9 @@
 
 import bisect
 import re
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -81,6 +82,28 @@ class Window(Terminal):
 
     def memory(self):
         return self._total(lambda process: process.memory_info().rss)
+
+    @contextmanager
+    def weighing(self):
+        """Yields a list that gains, every 0.1 s, the resident bytes of all processes and those that no file backs."""
+        done, weights = threading.Event(), []
+
+        def weigh():
+            while not done.wait(0.1):
+                sizes = []
+                for process in self.processes():
+                    with suppress(psutil.NoSuchProcess):
+                        sizes.append(process.memory_info())
+                resident = sum(size.rss for size in sizes)
+                weights.append((resident, resident - sum(getattr(size, "shared", 0) for size in sizes)))
+
+        scales = threading.Thread(target=weigh)
+        scales.start()
+        try:
+            yield weights
+        finally:
+            done.set()
+            scales.join()
 
     def cpu_share(self, seconds):
         start, used = time.monotonic(), self.cpu_seconds()
