@@ -1,6 +1,6 @@
 """Installs the agent programs, then runs this folder's tests with no network and none of your settings.
 
-python -m tests.real_agents [--programs DIR] [pytest arguments]
+python -m tests.real_agents [--programs DIR] [--latency | pytest arguments]
 """
 
 import argparse
@@ -29,6 +29,7 @@ def install(programs):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.real_agents", description=__doc__, allow_abbrev=False)
     parser.add_argument("--programs", type=Path, default=Path.home() / ".cache" / "leat-tui-agent-programs")
+    parser.add_argument("--latency", action="store_true", help="time messages from our screen to the model instead")
     options, pytest_args = parser.parse_known_args()
     if missing := [tool for tool in ("npm", *TOOLS) if not shutil.which(tool)]:
         sys.exit(f"These tests need Linux and these programs: {', '.join(missing)}")
@@ -43,7 +44,8 @@ def main():
         env = {"PATH": os.pathsep.join(dict.fromkeys(map(str, path))), "HOME": home, "LANG": "C.UTF-8"}
         env |= {"PYTHONPATH": os.environ.get("PYTHONPATH", str(HERE.parents[1])), "LEAT_TUI_REAL_AGENTS": "1"}
         offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-        return subprocess.run([*offline, sys.executable, "-m", "pytest", "-n0", *pytest_args], env=env).returncode
+        module = ["tests.real_agents.latency"] if options.latency else ["pytest", "-n0", *pytest_args]
+        return subprocess.run([*offline, sys.executable, "-m", *module], env=env).returncode
 
 
 if __name__ == "__main__":

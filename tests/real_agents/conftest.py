@@ -1,13 +1,11 @@
 """Fixtures for the real programs. Plain `pytest` collects nothing here."""
 
 import os
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from tests.real_agents.model import Model
-from tests.real_agents.programs import Claude, Codex, Gemini
+from tests.real_agents.programs import Claude, Codex, Gemini, maker
 
 collect_ignore_glob = [] if os.environ.get("LEAT_TUI_REAL_AGENTS") else ["*"]
 
@@ -20,18 +18,8 @@ def model():
 
 @pytest.fixture
 def make(model):
-    """`make(Claude)` gives that program a scratch home and project, and stops it after the test."""
-    made = []
-    # Not tmp_path, which is too long for the programs' sockets.
-    with tempfile.TemporaryDirectory(prefix="agents-", ignore_cleanup_errors=True) as folder:
-
-        def make(program, **options):
-            made.append(program(Path(folder, str(len(made))), model, **options))
-            return made[-1]
-
+    with maker(model) as make:
         yield make
-        for program in made:
-            program.stop()
 
 
 @pytest.fixture

@@ -5,12 +5,32 @@ import json
 import os
 import socket
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 from typing import ClassVar
 
 import psutil
 
 KEY = "made-up-key"
+
+
+@contextlib.contextmanager
+def maker(model):
+    """Yields `make`. `make(Claude)` gives that program a scratch home and project, and it is stopped at the end."""
+    made = []
+    # Not pytest's tmp_path, which is too long for the programs' sockets.
+    with tempfile.TemporaryDirectory(prefix="agents-", ignore_cleanup_errors=True) as folder:
+
+        def make(program, **options):
+            made.append(program(Path(folder, str(len(made))), model, **options))
+            return made[-1]
+
+        try:
+            yield make
+        finally:
+            for program in made:
+                program.stop()
 
 
 class Program:
