@@ -9,6 +9,7 @@ from functools import cached_property
 
 from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Progress, Request, quiet
+from leat_tui.buses.sharing import view_of
 from leat_tui.errors import (
     BusError,
     Contended,
@@ -29,6 +30,7 @@ from leat_tui.store.queries import streams
 from leat_tui.sync import pinning
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.losses import settle_sent
+from leat_tui.sync.polling import Fetch, LastFetch
 from leat_tui.system import log
 from leat_tui.system.locks import locked_for_network
 
@@ -59,6 +61,12 @@ class Session(BusStore):
     def bus(self) -> Bus:
         return self.kind.connect(self.context)
 
+    @cached_property
+    def last_fetch(self) -> LastFetch | None:
+        """None for a bus on this machine."""
+        view = view_of(self.bus)
+        return None if view is None else LastFetch(self.cache, self.state.folder, view)
+
     @property
     def context(self) -> BusContext:
         mine = self.state.folder, self.names, self.state.subscriptions
@@ -80,39 +88,57 @@ class Session(BusStore):
         budget: int | None = None,
         wait: float = 600,
         thorough: bool = False,
-    ) -> None:
-        """Fetch, and index what is new."""
-        from leat_tui.store.build import apply_pull
+        since: float | None = None,
+    ) -> Fetch:
+        """Fetch, and index what is new.
 
-        index = self.index
+        Another process's fetch from a server will do if it began after `since`, which is this call by default.
+        """
+        since, index = time.monotonic() if since is None else since, self.index
         with file_errors(), locked_for_network(self.state.folder / "index.lock", wait, "indexing this bus"):
             index.reopen()
             if index.trouble:
                 raise index.trouble
-            # Only what was sent before the fetch began can be missed from it.
-            sent = self.outbox.record_ids("sent", "vanished")
-            misdated, fell_from = self._clock_check()
-            lanes, memo, facts = index.lanes(), index.meta("memo", {}), index.facts
-            if afresh := misdated or not index.complete:
-                lanes, memo, facts = {}, {}, BusFacts()
-                if index.was_damaged:
-                    self.notices.append("the index was damaged, and is being rebuilt from the bus")
-            index.was_damaged = False
-            pull = self.bus.pull(Request(lanes, memo, facts, progress, budget, thorough))
-            pull.afresh |= afresh
-            pinning.pin_new_keys(self, pull.facts)
-            self.notices += pull.notices + apply_pull(self, self.bus, pull, progress)
-            pinning.note_where_signing_began(self)
-            self.state.set("clock fell from", fell_from)
-            self.state.set("kind", self.address.kind)
-            log.debug(f"bus {self.key}: pulled {sum(len(one.data) for one in pull.changes)} bytes")
-            if lost := settle_sent(self, sent):
-                self.notices.append(
-                    f"{lost} of your messages vanished from the bus when it was rewritten. "
-                    "The outbox offers to send them again"
-                )
-            if self.dialect.can(Feature.SHARED_CURSORS):
-                self._adopt_shared_cursors()
+            last = self.last_fetch
+            if last and index.complete and not thorough and (shared := last.since(since)):
+                return shared
+            began = time.monotonic()
+            has_news = self._fetch_and_index(progress, budget, thorough)
+            fetch = Fetch(began, time.monotonic())
+            if last:
+                last.note(fetch, has_news=has_news)
+            return fetch
+
+    def _fetch_and_index(self, progress: Progress, budget: int | None, thorough: bool) -> bool:
+        """Whether there was anything new."""
+        from leat_tui.store.build import apply_pull
+
+        index = self.index
+        # Only what was sent before the fetch began can be missed from it.
+        sent = self.outbox.record_ids("sent", "vanished")
+        misdated, fell_from = self._clock_check()
+        lanes, memo, facts = index.lanes(), index.meta("memo", {}), index.facts
+        if afresh := misdated or not index.complete:
+            lanes, memo, facts = {}, {}, BusFacts()
+            if index.was_damaged:
+                self.notices.append("the index was damaged, and is being rebuilt from the bus")
+        index.was_damaged = False
+        pull = self.bus.pull(Request(lanes, memo, facts, progress, budget, thorough))
+        pull.afresh |= afresh
+        pinning.pin_new_keys(self, pull.facts)
+        self.notices += pull.notices + apply_pull(self, self.bus, pull, progress)
+        pinning.note_where_signing_began(self)
+        self.state.set("clock fell from", fell_from)
+        self.state.set("kind", self.address.kind)
+        log.debug(f"bus {self.key}: pulled {sum(len(one.data) for one in pull.changes)} bytes")
+        if lost := settle_sent(self, sent):
+            self.notices.append(
+                f"{lost} of your messages vanished from the bus when it was rewritten. "
+                "The outbox offers to send them again"
+            )
+        if self.dialect.can(Feature.SHARED_CURSORS):
+            self._adopt_shared_cursors()
+        return bool(pull.changes or pull.receipts or pull.afresh)
 
     def _clock_check(self) -> tuple[bool, float | None]:
         """Whether the index was dated by a wrong clock, and the time that the clock has fallen back from.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leat_tui.buses.protocol import OverBudget
 from leat_tui.errors import Contended, IndexDamaged, LeatError, Unreachable, cause
 from leat_tui.model import clock
+from leat_tui.sync.polling import NEWS, Cadence, Fetch
 from leat_tui.sync.session import Session
 from leat_tui.system import log
 from leat_tui.system.light import folder_signature
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 # More new bytes than this are indexed by a child process.
 BUDGET = 500_000
 _LONGEST_BACKOFF = 60
-# A conversation counts as live for this many seconds after a new record.
-LIVE_SECONDS = 30
+# Another process's fetch is no news to the user, unless it keeps the index for this many seconds.
+_QUIET_WAIT = 3
 # File events get lost, and a commit whose write came just before a watch began has none. So however long the pause
 # between polls, the stores and a local bus's folders are looked at this often.
 LOOK_SECONDS = 1.5
@@ -74,8 +75,11 @@ class Worker:
         # When postponed receipts may go, or 0.
         self._receipts_turn = 0.0
         self._bus_changed = False
-        self._last_n: int | None = None
-        self._live_until = 0.0
+        self._cadence = Cadence()
+        # The last poll, or None while one is under way. A fetch that began after `_since` will do for the next.
+        self._polled: Fetch | None = None
+        self._since = time.monotonic()
+        self._blocked_from: float | None = None
         self._look_at = 0.0
         self._signature: int | None = None
         self._wake, self._stopped = threading.Event(), threading.Event()
@@ -99,8 +103,7 @@ class Worker:
     @property
     def pause(self) -> float:
         """Between polls, as things stand."""
-        bus = self.session.bus
-        return bus.live_poll_seconds if time.monotonic() < self._live_until else bus.poll_seconds
+        return self._cadence.pause(self.session.bus, is_remote=self.session.last_fetch is not None)
 
     def wake(self, *, at_once: bool = False) -> None:
         """Look at the outbox. `at_once` also pulls, and forgets any back-off."""
@@ -142,6 +145,8 @@ class Worker:
             if path.name.endswith("-wal"):
                 # A commit shows a moment after its write, once the writer has synced it.
                 self._state_written()
+            elif path.name == NEWS:
+                self._wake.set()
         elif path.suffix != ".lock" and not path.name.startswith(self.session.bus.noise):
             self._bus_changed = True
             self._wake.set()
@@ -173,9 +178,11 @@ class Worker:
         if self._receipts.is_due:
             self._receipts.run(self._send_receipts)
         if not self._indexing and (self._bus_changed or self._pulling.is_due):
-            self._bus_changed = False
-            if self._pulling.run(self._pull) and not self._indexing:
-                self._pulled()
+            if self._bus_changed:
+                self._bus_changed, self._since = False, time.monotonic()
+            self._pulling.run(self._pull)
+        if self._polled:
+            self._plan_next_poll(self._polled)
         self._report()
 
     def _send_receipts(self) -> None:
@@ -192,27 +199,30 @@ class Worker:
                 self._bus_changed = True
 
     def _pull(self) -> None:
+        blocked_from, self._blocked_from, self._polled = self._blocked_from or time.monotonic(), None, None
         try:
-            self.session.pull(self._progress, budget=BUDGET, wait=0.3)
+            fetch = self.session.pull(self._progress, budget=BUDGET, wait=0.3, since=self._since)
         except OverBudget:
             self._hand_to_child()
         except Contended as busy:
             # Another window is at it. Show its work as it appears.
             self.session.index.reopen()
-            self._progress(str(busy))
-            self._bus_changed = True
+            if not self.session.index.complete or time.monotonic() - blocked_from > _QUIET_WAIT:
+                self._progress(str(busy))
+            self._blocked_from = blocked_from
             self._wake.set()
         else:
             self.status = self.status._replace(synced=clock.now(), progress="")
+            self._polled, self._since = fetch, fetch.ended
+            self._cadence.fetched(fetch)
+            if self._sending.failure:
+                self._sending.due = min(self._sending.due, time.monotonic() + self.session.bus.poll_seconds)
 
-    def _pulled(self) -> None:
+    def _plan_next_poll(self, polled: Fetch) -> None:
+        """Pollers that shared a fetch come due together. The first to get the lock asks, and the rest share again."""
         with suppress(LeatError):
-            before, self._last_n = self._last_n, self.session.index.last_n
-            if before not in (None, self._last_n):
-                self._live_until = time.monotonic() + LIVE_SECONDS
-        self._pulling.due = time.monotonic() + self.pause
-        if self._sending.failure:
-            self._sending.due = min(self._sending.due, time.monotonic() + self.session.bus.poll_seconds)
+            self._cadence.indexed(self.session.index.last_n)
+        self._pulling.due = polled.ended + self.pause
 
     def _hand_to_child(self) -> None:
         self._indexing = True

@@ -2,6 +2,7 @@ import base64
 import hashlib
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,16 @@ def test_no_secret_reaches_the_disk_or_an_error(github, do, samples, home):
     assert b"parser replaced" in written
     assert [secret for secret in (github.token, PHRASE) if secret.encode() in written] == []
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
+
+
+def test_a_fetch_is_shared_only_by_those_with_the_same_phrase(github, do, monkeypatch):
+    do("send", "--as", "lead", "--to", "operator", "secret")
+    started = time.monotonic()
+    with monkeypatch.context() as patch:
+        patch.delenv("AGENT_BUS_KEY")
+        with session_on(github.bus) as one, session_on(github.bus) as other:
+            assert one.pull(since=started) == other.pull(since=started)
+            assert (one.index.last_n, one.bus.live_poll_seconds) == (0, 5)
+    with session_on(github.bus) as session:
+        session.pull(since=started)
+        assert session.index.last_n == 1

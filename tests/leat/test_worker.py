@@ -88,15 +88,15 @@ def test_a_remote_is_polled(agent, serve, watch):
 
 
 def test_a_remote_is_polled_sooner_while_a_conversation_is_live(agent, serve, watch, monkeypatch):
-    monkeypatch.setattr("leat_tui.sync.worker.LIVE_SECONDS", 3600)
+    monkeypatch.setattr("leat_tui.sync.polling.LIVE_SECONDS", 3600)
     configure(poll=3600)
     agent.say("alice", "bob", "history")
     window = watch(serve("git").url)
     wait_for(lambda: window.texts == ["history"] and window.worker.status.synced)
     assert window.worker.pause == 3600
     window.send("anyone there?")
-    wait_for(lambda: window.worker.pause == 1200)
-    monkeypatch.setattr("leat_tui.sync.worker.LIVE_SECONDS", 0)
+    wait_for(lambda: window.worker.pause == 240)
+    monkeypatch.setattr("leat_tui.sync.polling.LIVE_SECONDS", 0)
     window.send("goodbye")
     wait_for(lambda: window.worker.pause == 3600)
 

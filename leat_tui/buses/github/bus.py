@@ -42,6 +42,16 @@ class GitHubBus(Bus):
     def poll_seconds(self) -> float:
         return self._context.config.github_poll
 
+    @property
+    def live_poll_seconds(self) -> float:
+        """By default 720 polls an hour, of the 5,000 requests that GitHub allows. One that finds nothing is free."""
+        return self.poll_seconds / 6
+
+    @property
+    def view(self) -> str:
+        """The phrase decides which comments are messages."""
+        return self._seal.check if self._seal else ""
+
     def pull(self, request: Request) -> Pull:
         if not request.memo:
             request.progress("fetching comments")
@@ -57,7 +67,7 @@ class GitHubBus(Bus):
         return pull
 
     def _pull(self, request: Request, number: int) -> Pull:
-        key = self._seal.check if self._seal else ""
+        key = self.view
         afresh = request.memo.get("key", key) != key
         # An older version's memo is the position in one issue.
         positions = {} if afresh else dict(request.memo.get("issues", {str(number): request.memo}))

@@ -1,5 +1,6 @@
 """A leat bus that is reached by fetch and push."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ from leat_tui.model.draft import Outgoing
 Result = TypeVar("Result")
 # A server's lock that stays for this many seconds, while the branch stands still, is no other writer's.
 _LOCK_PATIENCE = 3
+_ON_GITHUB = re.compile(r"([\w+]+://)?([^/]*[@.])?github\.com[:/]", re.IGNORECASE)
 
 
 class LeatBus(GitBus):
@@ -54,7 +56,14 @@ class LeatBus(GitBus):
 
     @property
     def live_poll_seconds(self) -> float:
-        return self.poll_seconds if self._path else self.poll_seconds / 3
+        if self._path:
+            return self.poll_seconds
+        # GitHub asks for at most 15 reads a second of a repository, which all of a team's machines share.
+        return self.poll_seconds / (3 if _ON_GITHUB.match(self._context.address.label) else 15)
+
+    @property
+    def view(self) -> str | None:
+        return None if self._path else ""
 
     def watched(self) -> dict[Path, bool]:
         if not self._path:
