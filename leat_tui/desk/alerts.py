@@ -103,7 +103,7 @@ def _record_alerts(look: Look, new: set[int], searches: Mapping[str, str]) -> li
         with suppress(UsageError):
             found = search(store, parse_query(query, store.config.utc), after_n=first - 1)
             reasons |= dict.fromkeys(found, f"search {title}")
-    items = {item.n: item for item in look.survey.inbox if item.needs and not item.expired}
+    items = {item.n: item for item in look.survey.inbox if item.n in new and item.needs and not item.expired}
     reasons |= dict.fromkeys(urgent_from(store.index, first, -1), "urgent") | dict.fromkeys(items, "inbox")
     # A flood of matches must not push out what needs the user.
     kept = sorted(new.intersection(reasons), key=lambda n: (n in items, reasons[n] == "urgent", n))[-_MOST_AT_ONCE:]

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.loops import RunningLoops
@@ -76,16 +75,15 @@ def agents(store: BusStore, running: list[Loop] | None = None) -> list[Agent]:
     edges = [index.first_from(clock.now() - clock.DAY + bar * step) for bar in range(SPARK_BARS)] + [2**62]
     for agent in found.values():
         if agent.last_n >= edges[0]:
-            agent.activity = [authors.count_between(index, agent.name, low, high) for low, high in pairwise(edges)]
+            agent.activity = authors.counts_between(index, agent.name, edges)
         agent.state = slots.newest_of(index, agent.name)
         agent.unreceived = 0 if store.dialect.can(Feature.RECEIPTS) else None
     for name, count in _count_unreceived(store).items():
         if name in found:
             found[name].unreceived = count
     newest = {nick(agent.name): agent for agent in sorted(found.values(), key=lambda agent: agent.active)}
-    for request in unanswered(store, wait=0):
-        if owing := found.get(request.to) or newest.get(nick(request.to)):
-            owing.owes.append(request)
+    for request in unanswered(store, wait=0, of=lambda name: nick(name) in newest):
+        (found.get(request.to) or newest[nick(request.to)]).owes.append(request)
     _add_standings(store, found, RunningLoops(store).now() if running is None else running)
     return sorted(found.values(), key=lambda agent: (-agent.active, agent.name))
 
@@ -114,9 +112,7 @@ def unreceived(store: BusStore, reader: str = "") -> dict[str, list[int]]:
 def _count_unreceived(store: BusStore) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name, stream, mark, got in _backlogs(store, ""):
-        counts[name] += (
-            streams.count_after(store.index, stream.id, mark, only_chat=False) if mark else stream.records
-        ) - len(got)
+        counts[name] += (streams.count_after(store.index, stream.id, mark) if mark else stream.records) - len(got)
     return counts
 
 
@@ -132,7 +128,7 @@ def _backlogs(store: BusStore, reader: str) -> Iterator[tuple[str, Stream, int, 
             singles.setdefault((sender, name), set()).add(low)
         else:
             cursors[sender, name] = reached
-    for stream in index.streams():
+    for stream in streams.all_streams(index):
         for name in members(stream.conversation):
             if name != stream.sender and reader in ("", name):
                 high = cursors.get((stream.sender, name))
@@ -144,7 +140,7 @@ def _backlogs(store: BusStore, reader: str) -> Iterator[tuple[str, Stream, int, 
 def traffic(store: BusStore, since: float | None) -> dict[tuple[str, str], int]:
     """Messages in each conversation by each of its senders."""
     index = store.index
-    by_id = {stream.id: stream for stream in index.streams() if stream.conversation}
+    by_id = {stream.id: stream for stream in streams.all_streams(index) if stream.conversation}
     if since is None:
         counts = [(stream.id, stream.messages) for stream in by_id.values()]
     else:

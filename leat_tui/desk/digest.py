@@ -18,7 +18,7 @@ from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry, Stream
 from leat_tui.store.queries import authors, links, mine, slots
-from leat_tui.store.queries.streams import receipts
+from leat_tui.store.queries.streams import all_streams, receipts
 
 # By section, which is a fact's kind. Only "rest" is no kind: it holds the inbox items that need nobody.
 HEADINGS = {
@@ -63,12 +63,12 @@ def digest(store: BusStore, since: float, inbox: Inbox | None = None) -> list[Fa
     index = store.index
     start, team = index.first_from(since), standings(store)
     facts = list(_inbox_facts(store, (inbox or Inbox(store)).items()))
-    me = me_on(store, index.streams())
+    me = me_on(store, all_streams(index))
     requests = [
         request
-        for request in unanswered(store, store.config.wait)
+        for request in unanswered(store, store.config.wait, of=lambda name: not me.is_called(name))
         # One that ran out of time during the period belongs to it.
-        if request.since + store.config.wait >= since and not (me.is_called(request.sender) or me.is_called(request.to))
+        if request.since + store.config.wait >= since and not me.is_called(request.sender)
     ][:_MOST_OF_A_KIND]
     waits = {request.n: clock.now() - request.since for request in requests}
     facts += [_about("unanswered", one, f"no reply for {clock.span(waits[one.n])}") for one in index.each(list(waits))]
@@ -108,7 +108,7 @@ def _loops(store: BusStore, start: int) -> Iterator[Fact]:
 
 def _mail_to_nobody(store: BusStore, me: Me, start: int) -> Iterator[Fact]:
     """DMs to a name under which nobody has written, polled or taken mail."""
-    index, streams = store.index, store.index.streams()
+    index, streams = store.index, all_streams(store.index)
     seen = {*(one.sender for one in streams), *index.facts.presence, *(one.reader for one in receipts(index))}
     known = seen | set(map(nick, seen))
     lost: dict[str, list[Stream]] = {}

@@ -2,11 +2,14 @@
 
 import heapq
 import threading
+from bisect import insort
 from collections.abc import Iterable
+from math import inf
+from sys import intern
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.bridged import without_copies
+from leat_tui.desk.bridged import across_bridge, without_copies
 from leat_tui.desk.judging import Me, judged_between, me_on
 from leat_tui.desk.permissions import RAN_OUT, why_closed
 from leat_tui.model import clock
@@ -15,9 +18,13 @@ from leat_tui.model.permissions import WAITS_FOR_PERMISSION
 from leat_tui.model.steering import STEERING_TAGS
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
+from leat_tui.store.queries.streams import all_streams
 from leat_tui.store.signatures import pins_of
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
 from leat_tui.store.verdicts import Judged
+
+# Where the items that need nobody begin among the ranks, and where those that have expired do.
+RANK_OF_REST, RANK_OF_EXPIRED = (False, True, True), (True,)
 
 
 class InboxItem(NamedTuple):
@@ -75,6 +82,14 @@ class _Mine(NamedTuple):
     ahead: int | None = None
 
 
+class _Replayed(NamedTuple):
+    """The open items, which stand until their basis changes or one of them expires."""
+
+    basis: object
+    items: list[InboxItem]
+    next_expiry: float
+
+
 class _Waiting:
     """The open items at one point in the history: for each sender, each question with its repeats."""
 
@@ -120,28 +135,44 @@ class Inbox:
         self._by_id: dict[str, int] = {}
         # Apart from the events, since no reply clears one. Only a decision does, or its end.
         self._requests: list[InboxItem] = []
+        self._replayed = _Replayed(None, [], inf)
 
     def items(self, *, snoozed: bool = False) -> list[InboxItem]:
         """The open items in order. `snoozed` adds those that are hidden for now."""
-        store, now = self._store, clock.now()
-        done, answers = store.set_aside.done(), store.outbox.answers()
-        on_their_way = {record_id for _, record_id, _ in store.outbox.record_ids("queued", "sent")}
-        judged = dict.fromkeys(store.outbox.links(), 0) | dict(answers)
+        store = self._store
         with self._lock:
             self._catch_up()
-            waiting = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
-            requests = self._open_requests()
+            found, requests = self._open_items(), self._open_requests()
+        hidden = set() if snoozed else set(store.set_aside.snoozed())
+        found = [one for one in found if hidden.isdisjoint(one.fingerprints)] if hidden else list(found)
+        if others := across_bridge(store, store.open_buses()):
+            originals = set(without_copies(store, [one.n for one in found], others))
+            found = [one for one in found if one.n in originals]
+        set_aside = hidden.union(store.set_aside.done()) if requests else hidden
+        for request in requests:
+            if request.fingerprint not in set_aside:
+                insort(found, request, key=_order)
+        return found
+
+    def _open_items(self) -> list[InboxItem]:
+        """In order. The events are replayed only when something that bears on them has changed."""
+        store, now = self._store, clock.now()
+        answers, links = store.outbox.answers(), store.outbox.links()
+        on_their_way = {record_id for _, record_id, _ in store.outbox.record_ids("queued", "sent")}
+        basis = (self._built_from, len(self._events), store.set_aside.turn, answers, links, on_their_way)
+        if basis == self._replayed.basis and now < self._replayed.next_expiry:
+            return self._replayed.items
+        done, judged = store.set_aside.done(), dict.fromkeys(links, 0) | dict(answers)
+        waiting = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
         for record_id, item in answers:
             waiting.answer(item) if record_id in on_their_way else waiting.remove(item)
         for item in done:
             waiting.remove(item)
-        hidden = set() if snoozed else set(store.set_aside.snoozed())
         questions = (same for theirs in waiting.by_sender.values() for same in theirs.values())
-        found = [_as_one(list(same.values()), now) for same in questions if hidden.isdisjoint(same)]
-        originals = set(without_copies(store, [one.n for one in found], store.open_buses()))
-        found = [one for one in found if one.n in originals]
-        found += [one for one in requests if one.fingerprint not in done and one.fingerprint not in hidden]
-        return sorted(found, key=lambda one: (one.rank, one.n))
+        items = sorted((_as_one(list(same.values()), now) for same in questions), key=_order)
+        expiries = (one.expires for item in items for one in (item, *item.repeats) if one.expires is not None)
+        self._replayed = _Replayed(basis, items, min((at for at in expiries if at > now), default=inf))
+        return items
 
     def _open_requests(self) -> list[InboxItem]:
         """One that has run out is dropped for good, so that old ones cost nothing."""
@@ -185,7 +216,7 @@ class Inbox:
         looked_at = (source, last, store.names, config.aliases, config.watch_words, set(index.facts.presence))
         if looked_at == self._looked_at:
             return
-        streams = index.streams()
+        streams = all_streams(index)
         me = me_on(store, streams)
         if (source, me) != self._built_from:
             self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
@@ -210,8 +241,8 @@ class Inbox:
                 _, needs, why, sentence, asked, expires = verdicts[one.n]
                 # The same words in reply to two messages are two questions, unless one follows up an item.
                 question = (asked, "" if one.parent in self._by_id else one.parent) if asked else one.fingerprint
-                head = one.priority, one.since, one.clock, one.n, one.fingerprint, one.sender, one.id
-                item = InboxItem(*head, needs, why, sentence, question, expires)
+                head = one.priority, one.since, one.clock, one.n, one.fingerprint, intern(one.sender), one.id
+                item = InboxItem(*head, needs, intern(why), sentence, question, expires)
                 self._requests.append(item) if item.is_permission_request else events.append(item)
                 self._by_id |= {name: one.fingerprint for name in (one.id, one.alias) if name}
         trimmed = [] if self._last_n else trimmed_from(self._store.state, me.names)
@@ -226,6 +257,10 @@ class Inbox:
 
     def only_item_from(self, sender: str) -> InboxItem | None:
         return cleared_by_dm(self.items(snoozed=True), sender)
+
+
+def _order(item: InboxItem) -> tuple[float, ...]:
+    return *item.rank, item.n
 
 
 def _as_one(same: list[InboxItem], now: float) -> InboxItem:

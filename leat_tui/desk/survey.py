@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from leat_tui.desk.identity import Clash, clashes
 from leat_tui.desk.inbox import Inbox, InboxItem
@@ -11,6 +12,7 @@ from leat_tui.desk.unread import UnreadCounter
 from leat_tui.model import clock
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
+from leat_tui.store.queries.streams import all_streams
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Survey:
     # By `time.monotonic`. It shows every change that was made before then.
     began: float = 0
 
-    @property
+    @cached_property
     def needs(self) -> int:
         return sum(item.needs for item in self.inbox)
 
@@ -56,7 +58,7 @@ class Surveyor:
         survey, facts = Survey(complete=index.complete, began=time.monotonic()), index.facts
         unread = {stream.id: count for stream, count in self._unread.count().items()}
         mentioned = self._unread_mentions() if unread else {}
-        for stream, conversation, _, sender, *_, last_at in index.streams():
+        for stream, conversation, _, sender, *_, last_at in all_streams(index):
             if sender not in survey.authors:
                 survey.authors[sender] = lane_tally(sender)
             tallies = [survey.authors[sender], *([self._tally(survey, conversation)] if conversation else [])]

@@ -1,7 +1,7 @@
 """What lies past my cursors: unread on screen, and undelivered by `read`."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
@@ -28,45 +28,69 @@ class OpenStream(NamedTuple):
 
 
 def open_streams(store: BusStore, conversation: str | None = None, name: str = "") -> list[OpenStream]:
+    return list(_open_streams(store, conversation, name))
+
+
+def _open_streams(store: BusStore, conversation: str | None = None, name: str = "") -> Iterator[OpenStream]:
     if not store.index.complete:
-        return []
+        return
     names = (name,) if name else store.names
-    cursors, found = store.cursors.of(names, conversation), []
-    for stream in store.index.streams(conversation):
+    cursors, unmoved = store.cursors.of(names, conversation), Cursor()
+    for stream in streams.all_streams(store.index) if conversation is None else store.index.streams(conversation):
         if stream.sender not in names:
             reader = name or (store.name_in(stream.conversation) if len(names) > 1 else names[0])
             place = Place(reader, stream.conversation, stream.lane)
-            cursor = cursors.get(place) or Cursor()
+            cursor = cursors.get(place, unmoved)
             missed = [
                 mail for low, high in cursor.gaps for mail in streams.between(store.index, stream.id, low - 1, high)
             ]
             if missed or stream.last_mark > cursor.seen:
-                found.append(OpenStream(stream, place, cursor, tuple(missed)))
-    return found
+                yield OpenStream(stream, place, cursor, tuple(missed))
+
+
+class _Counted(NamedTuple):
+    """A stream had this many messages past the mark `seen`."""
+
+    stream: Stream
+    seen: int
+    messages: int
 
 
 class UnreadCounter:
-    """Counts unread chat messages for each stream, and counts again only when one has moved."""
+    """Counts unread chat messages for each stream. A backlog is counted once, however much is added to it."""
 
     def __init__(self, store: BusStore) -> None:
         self._store = store
-        self._counts: dict[tuple[Stream, int], int] = {}
+        self._edition: object = None
+        self._counted: dict[int, _Counted] = {}
+
+    def _after(self, stream: Stream, seen: int) -> int:
+        index, before = self._store.index, self._counted.get(stream.id)
+        if before and before.seen == seen and before.stream == stream:
+            return before.messages
+        if before and before.seen == seen <= before.stream.last_mark:
+            added = streams.messages_after(index, stream, before.stream.last_mark)
+            # Any more that are new have come back to their old marks.
+            if added == stream.messages - before.stream.messages:
+                return before.messages + added
+        return streams.messages_after(index, stream, seen)
 
     def count(self) -> dict[Stream, int]:
-        counts, unread = {}, {}
+        if (edition := self._store.index.edition) != self._edition:
+            self._edition, self._counted = edition, {}
+        unread = {}
         others = across_bridge(self._store, self._store.open_buses())
-        for stream, _, (_, seen, _), missed in open_streams(self._store):
-            known = self._counts.get((stream, seen)) if seen else stream.messages
-            if known is None:
-                known = streams.count_after(self._store.index, stream.id, seen, only_chat=True)
-            counts[stream, seen] = known
-            unread[stream] = known + sum(mail.chat for mail in missed if mail.mark <= seen)
+        for stream, _, (_, seen, _), missed in _open_streams(self._store):
+            unread[stream] = self._after(stream, seen) if seen else stream.messages
+            if seen:
+                self._counted[stream.id] = _Counted(stream, seen, unread[stream])
+            if missed:
+                unread[stream] += sum(mail.chat for mail in missed if mail.mark <= seen)
             if others:
                 after = max(seen, stream.last_mark - _MOST_COMPARED)
                 newest = streams.between(self._store.index, stream.id, after, stream.last_mark)
                 numbers = [mail.n for mail in newest if mail.chat]
                 unread[stream] -= len(numbers) - len(without_copies(self._store, numbers, others))
-        self._counts = counts
         return {stream: count for stream, count in unread.items() if count}
 
 

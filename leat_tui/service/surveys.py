@@ -12,10 +12,13 @@ from leat_tui.model import clock
 from leat_tui.service.alerts import Alerts
 from leat_tui.service.bus import BusService
 from leat_tui.service.events import Changed, Event, Events, Notice, Surveyed
+from leat_tui.store.queries.streams import all_streams
 from leat_tui.system import log
 
 # Under heavy traffic the counts follow this often, or less when they are slow to take.
 GAP = 0.3
+# Once this many surveys in a row have had new records waiting for them, the gap is this many times as long.
+_FLOOD = 3
 
 
 class Surveys:
@@ -25,6 +28,7 @@ class Surveys:
         self._stale: set[str] = set()
         # When time alone will next change each bus's survey.
         self._wakings: dict[str, float] = {}
+        self._last_n: dict[str, int] = {}
         self._change = threading.Condition()
         self._stopped, self._surveying = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="survey", daemon=True)
@@ -62,11 +66,11 @@ class Surveys:
             return self._stale
 
     def _run(self) -> None:
-        rested_at = 0.0
-        while self._next() and not self._stopped.wait(max(0, rested_at - time.monotonic())):
+        rested_at, in_a_row = 0.0, 0
+        while self._next() and not self._stopped.wait(wait := max(0, rested_at - time.monotonic())):
             with self._change:
                 keys, self._stale, self._surveying = self._stale, set(), True
-            began = time.thread_time()
+            began, before = time.thread_time(), dict(self._last_n)
             for key in keys:
                 self._wakings.pop(key, None)
                 try:
@@ -76,14 +80,16 @@ class Surveys:
                     self._events.emit(Notice(str(error)))
                 except Exception as error:  # The thread must outlive a bug.
                     self._events.emit(Notice(log.failure("counting what is unread", error)))
-            rested_at = time.monotonic() + GAP * min(10, max(1, 10 * (time.thread_time() - began)))
+            in_a_row = in_a_row + 1 if wait and self._last_n != before else 0
+            gaps = max(_FLOOD if in_a_row >= _FLOOD else 1, 10 * (time.thread_time() - began))
+            rested_at = time.monotonic() + GAP * min(10, gaps)
 
     def _survey(self, bus: BusService) -> None:
         if bus not in self._surveyors:
             self._surveyors = {one: its for one, its in self._surveyors.items() if self._buses.get(one.key) is one}
             self._surveyors[bus] = Surveyor(bus.store, bus.inbox.rules)
         index = bus.store.index
-        file, streams = index.file, index.streams()
+        file, streams, self._last_n[bus.key] = index.file, all_streams(index), index.last_n
         survey = self._surveyors[bus].take()
         if survey.waking:
             self._wakings[bus.key] = survey.waking

@@ -58,7 +58,7 @@ class Model:
 @pytest.mark.parametrize("seed", range(12))
 def test_nothing_is_delivered_twice_or_missed_and_the_unread_count_is_exact(seed, tree, join):
     chance = random.Random(seed)
-    model, windows = Model(tree, chance), [join(tree), join(tree)]
+    model, windows, counters = Model(tree, chance), [join(tree), join(tree)], {}
     windows[0].state.subscribe("operator", "ops", True)
     model.write()
     for _ in range(80):
@@ -88,7 +88,8 @@ def test_nothing_is_delivered_twice_or_missed_and_the_unread_count_is_exact(seed
             reading.mark_unread(session, conversation, shown[first := chance.randrange(len(shown))].n)
             oldest = {model.where[text]: int(text) for text in reversed(texts[first:])}
             model.seen -= {text for text, place in model.where.items() if int(text) >= oldest.get(place, 10**9)}
-        counts = UnreadCounter(session).count()
+        counts = counters.setdefault(session, UnreadCounter(session)).count()
+        assert counts == UnreadCounter(session).count()
         unread = [entry.n for entry in shown if entry.record.text not in model.seen]
         assert sum(n for stream, n in counts.items() if stream.conversation == conversation) == len(unread)
         assert first_unread(session, conversation) == min(unread, default=None)

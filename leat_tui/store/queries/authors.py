@@ -1,5 +1,6 @@
 """Who wrote, how much and when."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from leat_tui.store.index import Entry, Index
@@ -32,9 +33,11 @@ def newest_words(index: Index, sender: str, limit: int) -> list[Entry]:
     return index.entries(newest, sender, limit, hint="INDEXED BY by_sender")
 
 
-def count_between(index: Index, sender: str, low: int, high: int) -> int:
-    sql = "SELECT count(*) FROM records INDEXED BY by_sender WHERE sender = ? AND n >= ? AND n < ?"
-    return index.value(sql, sender, low, high) or 0
+def counts_between(index: Index, sender: str, edges: Sequence[int]) -> list[int]:
+    """How many of its records lie from each of these numbers up to the next."""
+    count = "(SELECT count(*) FROM records INDEXED BY by_sender WHERE sender = ?1 AND n >= ?{} AND n < ?{})"
+    columns = ", ".join(count.format(at, at + 1) for at in range(2, len(edges) + 1))
+    return list(index.rows(f"SELECT {columns}", sender, *edges)[0])
 
 
 def messages_by_stream(index: Index, from_n: int) -> list[tuple[int, int]]:

@@ -51,12 +51,13 @@ def surely_reached(index: Index, stream: int) -> tuple[int, float]:
     return index.rows(f"SELECT max(coalesce(ahead, n)), max({time}) FROM ({newest})", stream)[0]
 
 
-def channel_mentions(index: Index, names: Collection[str], after: int) -> list[tuple[str, int]]:
+def channel_mentions(index: Index, names: Collection[str], after: int, through: int) -> list[tuple[str, int]]:
     """Each sender of a channel post that mentions one of these names, and an n that its newest is not before."""
     return index.rows(
         "SELECT r.sender, max(coalesce(ahead, r.n)) FROM refs CROSS JOIN records r ON r.n = refs.n "
-        f"WHERE kind = 'mention' AND target IN {JSON_LIST} AND refs.n > ? AND r.recipient IS NULL GROUP BY 1",
-        *(json.dumps(list(names)), after),
+        f"WHERE kind = 'mention' AND target IN {JSON_LIST} AND refs.n > ? AND refs.n <= ? "
+        "AND r.recipient IS NULL GROUP BY 1",
+        *(json.dumps(list(names)), after, through),
     )
 
 

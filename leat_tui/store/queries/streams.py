@@ -1,9 +1,12 @@
-"""Within one stream, by mark: what the cursors point into."""
+"""The streams, and what lies within one by mark: what the cursors point into."""
 
+import threading
+from sys import intern
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from leat_tui.buses.protocol import Receipt
-from leat_tui.store.index import Entry, Index
+from leat_tui.store.index import Entry, Index, Stream
 
 
 class Mail(NamedTuple):
@@ -14,6 +17,33 @@ class Mail(NamedTuple):
     seq: int
     chat: bool
     is_ack: bool
+
+
+class _KnownStreams:
+    """One edition's streams by id, as far as the record `last_n`."""
+
+    def __init__(self, edition: object) -> None:
+        self.edition, self.last_n, self.lock = edition, 0, threading.Lock()
+        self.by_id: dict[int, Stream] = {}
+
+
+_known_streams: WeakKeyDictionary[Index, _KnownStreams] = WeakKeyDictionary()
+
+
+def all_streams(index: Index) -> list[Stream]:
+    """What `index.streams()` gives. Only those that have grown since the last call are read."""
+    if not index.complete:
+        return index.streams()
+    edition, known = index.edition, _known_streams.get(index)
+    if not known or known.edition != edition:
+        known = _known_streams[index] = _KnownStreams(edition)
+    with known.lock:
+        if index.last_n > known.last_n:
+            sql = "SELECT * FROM streams WHERE last_n > ? AND records"
+            for number, conversation, lane, sender, *counts in index.rows(sql, known.last_n):
+                stream = Stream(number, intern(conversation), intern(lane), intern(sender), *counts)
+                known.by_id[number], known.last_n = stream, max(known.last_n, stream.last_n)
+        return list(known.by_id.values())
 
 
 def between(index: Index, stream: int, after: int, through: int) -> list[Mail]:
@@ -27,8 +57,16 @@ def between(index: Index, stream: int, after: int, through: int) -> list[Mail]:
 _AFTER = "FROM records INDEXED BY by_stream WHERE stream = ? AND mark > ?"
 
 
-def count_after(index: Index, stream: int, mark: int, *, only_chat: bool) -> int:
-    return index.value(f"SELECT count(*) {_AFTER}" + " AND chat" * only_chat, stream, mark) or 0
+def count_after(index: Index, stream: int, mark: int) -> int:
+    return index.value(f"SELECT count(*) {_AFTER}", stream, mark) or 0
+
+
+def messages_after(index: Index, stream: Stream, mark: int) -> int:
+    """Counts from the nearer end, so that a cursor which was left long ago costs no more than a recent one."""
+    if mark > stream.last_mark // 2:
+        return index.value(f"SELECT count(*) {_AFTER} AND mark <= ? AND chat", stream.id, mark, stream.last_mark) or 0
+    before: int = index.value(f"SELECT count(*) {_AFTER} AND mark <= ? AND chat", stream.id, 0, mark) if mark else 0
+    return max(0, stream.messages - before)
 
 
 def first_message_after(index: Index, stream: int, mark: int) -> int | None:

@@ -1,0 +1,80 @@
+"""What is looked at again and again costs what is new, and not the history. Cost is counted in SQLite's steps."""
+
+import pytest
+
+from leat_tui.desk import board
+from leat_tui.desk.inbox import Inbox
+from leat_tui.desk.survey import Surveyor
+from leat_tui.model import clock
+from leat_tui.service.cursors import read_through
+from leat_tui.store.queries.streams import all_streams
+from tests.cli.running import session_on
+from tests.desk.night import Night
+
+LAST_WEEK = 7 * 24 * 60
+
+
+def steps(session, work):
+    taken = []
+    session.index.connection().set_progress_handler(lambda: taken.append(None), 1)
+    work()
+    session.index.connection().set_progress_handler(None, 1)
+    return len(taken)
+
+
+def costs(path, size):
+    """On a bus with a question that was never answered, and a channel that was read only at its start."""
+    night, posts = Night(path), []
+    night.say(LAST_WEEK + 2, "gone", "#ops", "hello")
+    night.say(LAST_WEEK + 1, "lead", "gone", "Are you there?")
+    for number in range(size):
+        posts.append(night.say(LAST_WEEK, "scout", "#ops", f"@lead step {number}"))
+        night.say(LAST_WEEK, "lead", "operator", f"Is {number} right?")
+    with session_on(night.bus) as session:
+        session.pull()
+        read_through(session, "#ops", session.index.find(posts[0]).n)
+        surveyor = Surveyor(session)
+        surveyor.take()
+        night.say(LAST_WEEK - 1, "scout", "#ops", "one more")
+        session.pull()
+        return {"survey": steps(session, surveyor.take), "board": steps(session, lambda: board.agents(session))}
+
+
+def test_a_survey_and_the_board_cost_no_more_on_a_longer_history(tmp_path):
+    short, long = costs(tmp_path / "short", 100), costs(tmp_path / "long", 1000)
+    assert {name: long[name] / short[name] for name in short} == pytest.approx({"survey": 1, "board": 1}, abs=0.2)
+
+
+def test_the_kept_streams_follow_new_and_removed_records(night):
+    night.say(9, "lead", "#ops", "one")
+    night.say(8, "scout", "#ops", "two")
+    with session_on(night.bus) as session:
+        for change in (
+            lambda: night.say(7, "lead", "#ops", "three"),
+            lambda: night.say(6, "lead", "scout", "four"),
+            lambda: (night.bus / "channels/ops/scout.jsonl").write_text(""),
+            lambda: night.say(5, "scout", "#ops", "five"),
+        ):
+            change()
+            session.pull()
+            assert sorted(all_streams(session.index)) == sorted(session.index.streams())
+
+
+def test_a_kept_inbox_follows_what_is_set_aside_and_what_expires(night, monkeypatch):
+    brief = night.say(9, "lead", "operator", "Ship it?", ttl=3600)
+    lasting = night.say(8, "scout", "operator", "Which port?")
+    with session_on(night.bus) as session:
+        session.pull()
+        inbox, item = Inbox(session), session.index.find(lasting).fingerprint
+
+        def listed():
+            return [(one.id, one.expired) for one in inbox.items()]
+
+        assert listed() == [(brief, False), (lasting, False)]
+        session.set_aside.mark_done(item)
+        assert listed() == [(brief, False)]
+        session.set_aside.reopen(item)
+        assert listed() == [(brief, False), (lasting, False)]
+        later = clock.now() + clock.HOUR
+        monkeypatch.setattr(clock, "now", lambda: later)
+        assert listed() == [(lasting, False), (brief, True)]
