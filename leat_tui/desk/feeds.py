@@ -4,6 +4,8 @@ import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from leat_tui.desk.bridged import is_copy
@@ -151,38 +153,62 @@ class Feed:
             self.unsent.append(FeedItem((math.inf, draft.created, one.number), session, entry, one))
 
 
+class Rankable(Protocol):
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def rank(self) -> Key: ...
+
+
 class Ranked(Feed):
-    """Records in an order of their own, such as the inbox's."""
+    """Records in an order of their own, such as the inbox's. A key is the rank, and then the bus's place and n."""
 
-    def __init__(self, ranking: Sequence[tuple[Key, BusStore, int]]) -> None:
+    def __init__(self, rankings: Sequence[tuple[BusStore, Sequence[Rankable]]]) -> None:
+        """Each bus's records must be in order already, so that only those which are shown cost anything."""
         super().__init__([])
-        self.ranking = ranking
+        self.rankings = rankings
 
-    def _place(self, key: Key) -> int:
-        return bisect_left(self.ranking, key, key=lambda row: row[0])
+    def _places(self, key: Key) -> list[int]:
+        """How many of each bus's records come before `key`."""
+        return [bisect_left(ranking, key, key=partial(rank_key, bus)) for bus, (_, ranking) in enumerate(self.rankings)]
 
-    def _items(self, places: range) -> Iterator[FeedItem]:
-        for place in places:
-            key, session, n = self.ranking[place]
-            yield from (FeedItem(key, session, entry) for entry in session.index.each([n]))
+    def _keys(self, bus: int, start: int, step: int) -> Iterator[Key]:
+        ranking = self.rankings[bus][1]
+        return (rank_key(bus, ranking[at]) for at in range(start, len(ranking) if step > 0 else -1, step))
+
+    def keys_from(self, key: Key) -> Iterator[Key]:
+        return heapq.merge(*(self._keys(bus, place, 1) for bus, place in enumerate(self._places(key))))
+
+    def _items(self, keys: Iterator[Key]) -> Iterator[FeedItem]:
+        for key in keys:
+            session = self.rankings[int(key[-2])][0]
+            yield from (FeedItem(key, session, entry) for entry in session.index.each([int(key[-1])]))
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
-        return self._items(range(self._place(key), len(self.ranking)))
+        return self._items(self.keys_from(key))
 
     def backward(self, key: Key) -> Iterator[FeedItem]:
-        return self._items(range(self._place(key) - 1, -1, -1))
+        walks = (self._keys(bus, place - 1, -1) for bus, place in enumerate(self._places(key)))
+        return self._items(heapq.merge(*walks, reverse=True))
 
     def count(self, low: Key, high: Key, limit: int = -1) -> int:
-        return self._place(high) - self._place(low)
+        return sum(self._places(high)) - sum(self._places(low))
 
     def fraction(self, key: Key) -> float:
-        return self._place(key) / max(1, len(self.ranking) - 1)
+        return self.count(START, key) / max(1, self.count(START, END) - 1)
 
     def key_at(self, fraction: float) -> Key:
-        return self.ranking[round(fraction * (len(self.ranking) - 1))][0] if self.ranking else END
+        place = round(fraction * max(0, self.count(START, END) - 1))
+        return next(islice(self.keys_from(START), place, None), END)
 
     def key_of(self, session: BusStore, entry: Entry) -> Key | None:
-        return next((key for key, owner, n in self.ranking if owner is session and n == entry.n), None)
+        theirs = ((bus, ranking) for bus, (store, ranking) in enumerate(self.rankings) if store is session)
+        return next((rank_key(bus, one) for bus, ranking in theirs for one in ranking if one.n == entry.n), None)
+
+
+def rank_key(bus: int, one: Rankable) -> Key:
+    return *one.rank, bus, one.n
 
 
 def _key(item: FeedItem) -> Key:

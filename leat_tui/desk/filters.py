@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leat_tui.desk.feeds import Feed, FeedSource, Filtered, Listed, Ranked
+from leat_tui.desk.feeds import END, START, Feed, FeedSource, Filtered, Listed, Ranked
 from leat_tui.desk.search import matching_among
 from leat_tui.model.query import parse_query
 from leat_tui.store.busstore import BusStore
@@ -64,14 +64,18 @@ class Filter:
 
     def _unjudged(self, feed: Ranked) -> dict[BusStore, list[int]]:
         found: dict[BusStore, list[int]] = {}
-        for _, store, n in feed.ranking:
-            if self._query.unread or (store.key, store.index.file, n) not in self._verdicts:
-                found.setdefault(store, []).append(n)
+        for store, ranking in feed.rankings:
+            for one in ranking:
+                if self._query.unread or (store.key, store.index.file, one.n) not in self._verdicts:
+                    found.setdefault(store, []).append(one.n)
         return found
 
     def _apply_to_ranked(self, feed: Ranked) -> Sifted:
         for store, numbers in self._unjudged(feed).items():
             matching = set(matching_among(store, self._query, sorted(numbers)))
             self._verdicts |= {(store.key, store.index.file, n): n in matching for n in numbers}
-        kept = [row for row in feed.ranking if self._verdicts.get((row[1].key, row[1].index.file, row[2]), True)]
-        return Sifted(Ranked(kept), len(feed.ranking) - len(kept))
+        kept = [
+            (store, [one for one in ranking if self._verdicts.get((store.key, store.index.file, one.n), True)])
+            for store, ranking in feed.rankings
+        ]
+        return Sifted(Ranked(kept), feed.count(START, END) - sum(len(ranking) for _, ranking in kept))

@@ -1,6 +1,7 @@
 """The screen's end of the service: calls go out on a worker, and events come back on the screen's thread."""
 
 import math
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -17,6 +18,9 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.ui.background import Failed, RunOnScreen, Serial
 
 _LAST_DELIVERY = 10
+# New records that come this many times running, about this often or more, are a flood. The screen then shows what has
+# come once in each gap, which is as fast as anyone can read.
+FLOOD_TIMES, FLOOD_GAP = 4, 0.3
 
 
 class OpenBus:
@@ -31,6 +35,12 @@ class OpenBus:
         self._surveyed = self.survey
         # What each joined agent is doing, in words. It is kept current only while it is on screen.
         self.statuses: dict[str, str] = {}
+        self._last_n = 0
+
+    def take_change(self) -> bool:
+        """True if it brought new records."""
+        before, self._last_n, self.unsent = self._last_n, self.store.index.last_n, self.service.unsent.unsettled()
+        return self._last_n != before
 
     def take_survey(self, survey: Survey) -> None:
         self.clearing = {item: written for item, written in self.clearing.items() if written >= survey.began}
@@ -64,6 +74,9 @@ class Hub:
         self._events: deque[Event] = deque()
         # Workers can run before there is a screen to post to, so the first delivery is the one that `start` makes.
         self._delivery_due = True
+        self._arrivals: deque[float] = deque(maxlen=FLOOD_TIMES)
+        self._rested_at = 0.0
+        self._resting: threading.Timer | None = None
         self._followed = False
         service.events.subscribe(self._receive)
         for bus in service.buses.values():
@@ -108,6 +121,7 @@ class Hub:
             while time.monotonic() < deadline and not bus.syncing.status.failure and bus.unsent.messages("queued"):
                 time.sleep(0.02)
         self._asker.close()
+        self._stop_resting()
         try:
             self.service.remember_as_window(closing=True)
         finally:
@@ -117,7 +131,13 @@ class Hub:
         self, call: Callable[[], object], then: Callable[[], object] | None = None, failed: Failed | None = None
     ) -> None:
         """Make a call of the service in the background."""
-        self._writer.submit(call, (lambda _: then()) if then else None, failed)
+        self._writer.submit(call, (lambda _: self._after_write(then)) if then else None, failed)
+
+    def _after_write(self, then: Callable[[], object]) -> None:
+        """The user is waiting for this one, so its effect shows at once even in a flood."""
+        if self._resting:
+            self._deliver()
+        then()
 
     def ask_bus(self, call: Callable[[], object], then: Callable[[], object]) -> None:
         """Like `write`, for a call that may wait for the network."""
@@ -163,10 +183,16 @@ class Hub:
         self._events.append(event)
         if not self._delivery_due:
             self._delivery_due = True
-            self._post(self._deliver)
+            if (wait := self._rested_at - time.monotonic()) > 0:
+                self._resting = timer = threading.Timer(wait, self._post, [self._deliver])
+                timer.daemon = True
+                timer.start()
+            else:
+                self._post(self._deliver)
 
     def _deliver(self) -> None:
-        self._delivery_due, changed = False, set()
+        self._stop_resting()
+        self._delivery_due, changed, has_arrivals = False, set(), False
         try:
             for _ in range(len(self._events)):
                 event = self._events.popleft()
@@ -177,13 +203,25 @@ class Hub:
                         bus.take_survey(event.survey)
                     elif not event.only_time:
                         changed.add(bus)
-                        bus.unsent = bus.service.unsent.unsettled()
+                        has_arrivals |= bus.take_change()
                 self._listener(event)
         finally:
             if self._events:  # A failure must not strand the events behind it.
                 self._post(self._deliver)
+        if has_arrivals:
+            self._rest_if_flooded()
         if changed and not self._followed:
             self._follow()
+
+    def _stop_resting(self) -> None:
+        if timer := self._resting:
+            self._resting = None
+            timer.cancel()
+
+    def _rest_if_flooded(self) -> None:
+        self._arrivals.append(now := time.monotonic())
+        if len(self._arrivals) == FLOOD_TIMES and now - self._arrivals[0] < FLOOD_TIMES * FLOOD_GAP:
+            self._rested_at = now + FLOOD_GAP
 
     def _follow(self) -> None:
         """Have bare `leat-tui` and `status` follow this window. It is tried again until a bus has been reached."""

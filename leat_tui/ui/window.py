@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.timer import Timer
-from textual.widget import Widget
 
 from leat_tui.desk.views import ALL, Link, View
 from leat_tui.errors import LeatError
@@ -45,7 +44,7 @@ from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.address import AddressText
 from leat_tui.ui.widgets.composer import Composer
 from leat_tui.ui.widgets.dialog import Dialog
-from leat_tui.ui.widgets.drawn import Drawn
+from leat_tui.ui.widgets.drawn import Drawn, Holder
 from leat_tui.ui.widgets.messages import Changed, Clicked, CopyRequested, DrawingFailed
 from leat_tui.ui.widgets.pane import Pane, PaneHeader
 from leat_tui.ui.widgets.panes import Arrangement, Panes
@@ -63,6 +62,7 @@ class Window(Screen[None]):
     """`update_screen` runs after every key, message and finished job, so nothing else needs to redraw."""
 
     AUTO_FOCUS = ""
+    BLANK = True
 
     def __init__(
         self,
@@ -132,7 +132,7 @@ class Window(Screen[None]):
         self.panes.arrange_panes(Box(0, 0, columns - self.sidebar.columns, rows - 3))
         self.update_screen()
         yield self.status
-        yield Widget(self.sidebar, Widget(self.panes, self.composer, id="column"), id="row")
+        yield Holder(self.sidebar, Holder(self.panes, self.composer, id="column"), id="row")
         yield self.dialog
 
     async def start(self) -> None:

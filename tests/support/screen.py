@@ -31,7 +31,7 @@ class Screen:
     def pane(self):
         return "\n".join("".join(text for text, _ in line) for line in self.window.panes.current.lines)
 
-    async def press(self, *keys):
+    def post(self, *keys):
         """All at once, as a fast typist's keys arrive."""
         for key in keys:
             character = " " if key == "space" else key if len(key) == 1 else None
@@ -39,6 +39,9 @@ class Screen:
             # Typed one after another, however they arrive: keys with no time between them are a paste.
             event.time = self.typed_at = max(event.time, self.typed_at + 0.1)
             self.app.post_message(event)
+
+    async def press(self, *keys):
+        self.post(*keys)
         await self.settle()
 
     async def type(self, text, *then):

@@ -1,6 +1,7 @@
 import pytest
 
 from leat_tui.service import pacing, surveys
+from leat_tui.ui import hub
 from tests.support.agents import Clone, bare_bus
 
 
@@ -8,6 +9,7 @@ from tests.support.agents import Clone, bare_bus
 def no_pacing(monkeypatch):
     """These pauses only spare a person's eyes and the CPU."""
     monkeypatch.setattr(surveys, "GAP", 0)
+    monkeypatch.setattr(hub, "FLOOD_GAP", 0)
     monkeypatch.setattr(pacing, "REST", 0)
 
 

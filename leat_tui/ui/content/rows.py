@@ -55,6 +55,10 @@ class Rows:
         return at is not None
 
     @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+    @property
     def row(self) -> Row | None:
         return None if self.index is None else self.rows[self.index]
 

@@ -152,6 +152,10 @@ class Timeline:
             self._newest = last if self.following else max(self._newest, last)
 
     @property
+    def is_empty(self) -> bool:
+        return not self.shown
+
+    @property
     def at_end(self) -> bool:
         last = self.shown[-1] if self.shown else None
         return not last or (last.is_last and next(self.items.forward(just_after(last.item.key)), None) is None)

@@ -1,10 +1,12 @@
 """The messages that await the user. What needs them comes first, and the rest folds by sender."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from leat_tui.desk.feeds import END, START, Feed, FeedItem, Key, Ranked
-from leat_tui.desk.inbox import InboxItem, fold_by_sender
+from leat_tui.desk.feeds import END, START, Feed, FeedItem, Key, Ranked, rank_key
+from leat_tui.desk.inbox import RANK_OF_EXPIRED, RANK_OF_REST, InboxItem, fold_by_sender
 from leat_tui.desk.threads import earlier_in_thread
 from leat_tui.desk.views import View
 from leat_tui.model import clock
@@ -29,6 +31,16 @@ class _Row(NamedTuple):
     folded: Sequence[InboxItem] = ()
 
 
+class _Share(NamedTuple):
+    """One bus's part of the inbox."""
+
+    bus: OpenBus
+    # Those that have a row, in order.
+    listed: Sequence[InboxItem]
+    # By the n of the item that stands for them.
+    folded: Mapping[int, Sequence[InboxItem]]
+
+
 class InboxPage(TimelinePage):
     heading = "Inbox"
     empty_text = "✓ Nothing awaits you."
@@ -37,7 +49,7 @@ class InboxPage(TimelinePage):
 
     def __init__(self, view: View, inputs: PageInputs) -> None:
         super().__init__(view, inputs)
-        self._rows: dict[Key, _Row] = {}
+        self._shares: list[_Share] = []
         # The bus and the nick of each sender whose items are listed one by one.
         self._listed: set[tuple[str, str]] = set()
         self._needs = self._rest = 0
@@ -46,22 +58,31 @@ class InboxPage(TimelinePage):
         self._answers: tuple[object, list[Answer]] = (None, [])
 
     def feed(self) -> Feed:
-        rows: dict[Key, _Row] = {}
-        for place, bus in enumerate(self.buses):
-            listed = [_Row(bus, item) for item in bus.survey.inbox if item.needs]
-            for sender, items in fold_by_sender(bus.survey.inbox):
-                is_listed = (bus.key, nick(sender)) in self._listed
-                listed += [_Row(bus, item) for item in items] if is_listed else [_Row(bus, items[-1], items[:-1])]
-            rows |= {(*row.item.rank, place, row.item.n): row for row in listed}
-        self._rows, keys = rows, sorted(rows)
+        self._shares = [self._share_of(bus) for bus in self.buses]
+        feed = Ranked([(share.bus.store, share.listed) for share in self._shares])
         self._needs = sum(bus.survey.needs for bus in self.buses)
         self._rest = sum(len(bus.survey.inbox) for bus in self.buses) - self._needs
         self.body.dividers = {}
-        if rest := next((key for key in keys if not (rows[key].item.needs or rows[key].item.expired)), None):
+        if (rest := next(feed.keys_from(RANK_OF_REST), None)) and rest < RANK_OF_EXPIRED:
             self.body.dividers[rest] = f"these need nothing · {self.inputs.keys.label('clear_rest')} clears them"
-        if expired := next((key for key in keys if rows[key].item.expired), None):
+        if expired := next(feed.keys_from(RANK_OF_EXPIRED), None):
             self.body.dividers[expired] = "expired"
-        return Ranked([(key, rows[key].bus.store, rows[key].item.n) for key in keys])
+        return feed
+
+    def _share_of(self, bus: OpenBus) -> _Share:
+        groups = [
+            one.items for one in fold_by_sender(bus.survey.inbox) if (bus.key, nick(one.sender)) not in self._listed
+        ]
+        hidden = {item.n for items in groups for item in items[:-1]}
+        listed = [item for item in bus.survey.inbox if item.n not in hidden] if hidden else bus.survey.inbox
+        return _Share(bus, listed, {items[-1].n: items[:-1] for items in groups})
+
+    def _row(self, key: Key) -> _Row | None:
+        for place, (bus, listed, folded) in enumerate(self._shares):
+            at = bisect_left(listed, key, key=partial(rank_key, place))
+            if at < len(listed) and rank_key(place, listed[at]) == key:
+                return _Row(bus, listed[at], folded.get(listed[at].n, ()))
+        return None
 
     def detail(self) -> str:
         counts = {"you": self._needs, "nothing": self._rest}
@@ -73,7 +94,8 @@ class InboxPage(TimelinePage):
     def after_load(self) -> None:
         """The selection passes to the next item when its own has gone."""
         body = self.body
-        returned = (key for key, row in self._rows.items() if row.item.fingerprint in self._returning)
+        listed = ((place, item) for place, share in enumerate(self._shares) for item in share.listed)
+        returned = (rank_key(place, item) for place, item in listed if item.fingerprint in self._returning)
         if self._returning and (key := min(returned, default=None)):
             body.selected, self._returning = key, ()
         item = next(body.items.forward(body.selected or START), None) or next(body.items.backward(END), None)
@@ -90,7 +112,7 @@ class InboxPage(TimelinePage):
         return super().why_empty() if all(bus.survey.complete for bus in self.buses) else "…"
 
     def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
-        return row.folded if (row := self._rows.get(item.key)) else ()
+        return row.folded if (row := self._row(item.key)) else ()
 
     def toggle_fold(self) -> bool:
         item = self.selected()
@@ -111,14 +133,16 @@ class InboxPage(TimelinePage):
     def hints(self) -> Mapping[str, str]:
         if (item := self.body.current) and is_request(item.entry.record):
             return {"decide": "allow or deny", "reply": "reply"}
-        return {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"} if self._rows else super().hints()
+        if self._needs or self._rest:
+            return {"reply": "reply", "done": "done", "snooze": "snooze", "undo": "undo"}
+        return super().hints()
 
     def aim(self) -> Aim | None:
         return self.aim_at_selected()
 
     def context(self, item: FeedItem) -> MessageContext:
         context, text = super().context(item), item.entry.record.text
-        if not (row := self._rows.get(item.key)):
+        if not (row := self._row(item.key)):
             return context
         context = context._replace(remarks=(*self._remarks(row, item), *self.bookmark_remark(item)))
         if row.item.needs and (len(text) > _LONG or text.count("\n") > _LONG_LINES):

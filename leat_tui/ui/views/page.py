@@ -181,7 +181,8 @@ class Page:
     @property
     def appearance(self) -> object:
         """Differs whenever the page would be drawn differently."""
-        return self.body.appearance, self.full_title(), self.detail(), self.job.busy, self.placeholder(), self.hidden
+        placeholder = self.placeholder() if self.body.is_empty else ""
+        return self.body.appearance, self.full_title(), self.detail(), self.job.busy, placeholder, self.hidden
 
     @property
     def filter_text(self) -> str:

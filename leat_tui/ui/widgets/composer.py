@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from textual.widget import Widget
-
 from leat_tui.errors import LeatError
 from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.widgets.address import AddressLine
+from leat_tui.ui.widgets.drawn import Holder
 
 if TYPE_CHECKING:
     from leat_tui.ui.widgets.editor import Editor
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 MAX_TYPED = 250_000
 
 
-class Composer(Widget):
+class Composer(Holder):
     def __init__(self, palette: Palette, keys: Keys) -> None:
         self.address = AddressLine(palette, keys)
         super().__init__(self.address)

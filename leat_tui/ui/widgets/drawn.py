@@ -1,5 +1,6 @@
 """The base of our widgets: safe lines in, strips out. No string here is ever parsed as markup."""
 
+from rich.segment import Segment
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -22,6 +23,8 @@ class Drawn(Widget):
         self.is_covered = False
         self.lines: list[Line] = []
         self._drawn_for: object = None
+        self._strips: dict[int, Strip] = {}
+        self._strips_for: object = None
 
     def draw(self) -> list[Line]:
         raise NotImplementedError
@@ -34,6 +37,8 @@ class Drawn(Widget):
             self.post_message(DrawingFailed(str(error)))
             return
         changed = [y for y in range(max(len(old), len(self.lines))) if old[y : y + 1] != self.lines[y : y + 1]]
+        for y in changed:
+            self._strips.pop(y, None)
         if everything:
             self.refresh()
         elif changed and self.is_mounted:
@@ -67,12 +72,32 @@ class Drawn(Widget):
     def on_mouse_scroll_down(self) -> None:
         self.wheel(3)
 
-    def render_line(self, y: int) -> Strip:
-        width = self.size.width
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Every frame asks each widget for all its lines. Ours have no borders or padding, so they skip that work."""
+        width, filters, strips = self.size.width, self.get_line_filters(), self._strips
+        if (look := (width, self.palette, self.backdrop, filters)) != self._strips_for:
+            self._strips_for = look
+            strips.clear()
+        if missing := [y for y in crop.line_range if y not in strips]:
+            background = self.background_colors[1]
+            for y in missing:
+                segments = self._segments(y, width)
+                for one in filters:
+                    segments = one.apply(segments, background)
+                strips[y] = Strip(segments, width)
+        return [strips[y] if crop.width == width else strips[y].crop(*crop.column_span) for y in crop.line_range]
+
+    def _segments(self, y: int, width: int) -> list[Segment]:
         line = _fitted(self.lines[y] if y < len(self.lines) else [], width)
         if self.backdrop:
             line = [(text, f"{self.backdrop}+{style}") for text, style in line]
-        return Strip(self.palette.segments(line), width)
+        return self.palette.segments(line)
+
+
+class Holder(Widget):
+    """It shows nothing but the widgets in it."""
+
+    BLANK = True
 
 
 def _fitted(line: Line, width: int) -> Line:

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from textual.widget import Widget
-
 from leat_tui.render.palette import Palette
 from leat_tui.ui import layout
 from leat_tui.ui.layout import Box, Node, Split
 from leat_tui.ui.views.page import Page
+from leat_tui.ui.widgets.drawn import Holder
 from leat_tui.ui.widgets.messages import Changed
 from leat_tui.ui.widgets.pane import Pane
 
@@ -23,7 +22,7 @@ class Arrangement(NamedTuple):
     zoomed: bool = False
 
 
-class Panes(Widget):
+class Panes(Holder):
     ALLOW_SELECT = False
 
     def __init__(self, palette: Palette, arrangement: Arrangement) -> None:
