@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from leat_tui.model.query import fold
 from leat_tui.render.code import coloured, grammar_for
 from leat_tui.render.lines import Line, by_pattern, overlay
 
@@ -50,6 +49,8 @@ def _word_style(found: str, kind: str, my_names: Collection[str]) -> str:
 
 def matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Where a search's terms are in `text`. Folding can change lengths, as from ß to ss."""
+    from leat_tui.model.query import fold  # Late, since a launch has no search to mark.
+
     folded = fold(text)
     origins: Sequence[int] = range(len(text) + 1)
     if not text.isascii():
@@ -64,6 +65,8 @@ def matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 def first_match(text: str, terms: Sequence[str]) -> int | None:
     """Where the first match starts. Only the stretch that holds it is folded letter by letter, which is slow."""
+    from leat_tui.model.query import fold
+
     overlap = 4 * max(map(len, terms), default=0)
     for start in range(0, len(text), 2000):
         folded = fold(stretch := text[start : start + 2000 + overlap])

@@ -2,24 +2,21 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from leat_tui.desk.alerts import Alert
     from leat_tui.desk.survey import Survey
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     """Something that the user should be told. The text may quote a bus, so it is untrusted."""
 
     text: str
     bus: str = ""
 
 
-@dataclass(frozen=True)
-class Changed:
+class Changed(NamedTuple):
     """A bus's records, state or sync status may be different now."""
 
     bus: str
@@ -27,16 +24,14 @@ class Changed:
     only_time: bool = False
 
 
-@dataclass(frozen=True)
-class Surveyed:
+class Surveyed(NamedTuple):
     """Fresh counts and a fresh inbox."""
 
     bus: str
     survey: "Survey"
 
 
-@dataclass(frozen=True)
-class Alerted:
+class Alerted(NamedTuple):
     """A burst of records that deserve the user's attention."""
 
     burst: "list[Alert]"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from leat_tui.desk.alerts import Look
 from leat_tui.desk.bridged import across_bridge
-from leat_tui.desk.survey import Surveyor
+from leat_tui.desk.surveyor import Surveyor
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.service.alerts import Alerts

@@ -1,12 +1,14 @@
 """Getting the user's attention through the terminal: its title, its bell and the desktop."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from leat_tui.desk.alerts import Alert, leading
 from leat_tui.model.record import destination
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.settings.config import Config
+
+if TYPE_CHECKING:
+    from leat_tui.desk.alerts import Alert
 
 
 class AlertText(NamedTuple):
@@ -17,7 +19,9 @@ class AlertText(NamedTuple):
     is_urgent: bool
 
 
-def describe(burst: list[Alert]) -> AlertText:
+def describe(burst: "list[Alert]") -> AlertText:
+    from leat_tui.desk.alerts import leading  # Late, since the first frame has no alerts.
+
     alert = leading(burst)
     record = alert.entry.record
     is_urgent = record.priority == "urgent"

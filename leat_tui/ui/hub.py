@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from leat_tui.buses.features import Feature
-from leat_tui.desk.survey import Survey, Surveyor
+from leat_tui.desk.survey import Survey
 from leat_tui.service.bus import BusService
 from leat_tui.service.drafts import Drafts
 from leat_tui.service.events import Changed, Event, Notice, Surveyed
@@ -171,6 +171,8 @@ class Hub:
 
     def survey_now(self) -> None:
         """For a list that is opened in the moment before the first survey: it must not come up empty."""
+        from leat_tui.desk.surveyor import Surveyor  # Late, since the first frame needs no survey.
+
         for bus in self.buses.values():
             if not bus.survey.authors and bus.store.index.file:
                 bus.take_survey(Surveyor(bus.store).take())

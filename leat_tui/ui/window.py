@@ -135,6 +135,9 @@ class Window(Screen[None]):
         yield Holder(self.sidebar, Holder(self.panes, self.composer, id="column"), id="row")
         yield self.dialog
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # There is no other screen, so this is the launch, and they are fresh.
+
     async def start(self) -> None:
         """What can wait until the first screen has been painted."""
         self.started = True

@@ -4,7 +4,7 @@ import pytest
 
 from leat_tui.desk import board
 from leat_tui.desk.inbox import Inbox
-from leat_tui.desk.survey import Surveyor
+from leat_tui.desk.surveyor import Surveyor
 from leat_tui.model import clock
 from leat_tui.service.cursors import read_through
 from leat_tui.store.queries.streams import all_streams

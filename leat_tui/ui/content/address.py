@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from leat_tui.desk.replies import reports_to_lead
 from leat_tui.render.lines import Line
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import gist, safe_line
@@ -18,6 +17,8 @@ def nobody(bus: OpenBus | None) -> Line:
 
 
 def route(typed: Typed, bus: OpenBus, *, name_bus: bool) -> Line:
+    from leat_tui.desk.replies import reports_to_lead  # Late, since the first frame has no recipient.
+
     store = bus.store
     names = ", ".join(typed.to) if len(typed.to) < 4 else f"{len(typed.to)} agents"
     to = f"#{typed.chan}" if typed.chan else names

@@ -3,13 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
-from leat_tui.desk.rings import Loop
 from leat_tui.model import clock
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.keys import Keys
+
+if TYPE_CHECKING:
+    from leat_tui.desk.rings import Loop
 
 
 def banners(buses: Collection[OpenBus], keys: Keys) -> Iterator[Line]:
@@ -28,7 +31,7 @@ def banners(buses: Collection[OpenBus], keys: Keys) -> Iterator[Line]:
         yield from ([(f" ! {prefix}{gist(warning, 400)}", "warning")] for warning in warnings)
 
 
-def running_loops(buses: Collection[OpenBus]) -> list[tuple[OpenBus, Loop]]:
+def running_loops(buses: Collection[OpenBus]) -> "list[tuple[OpenBus, Loop]]":
     """The longest-running first, so that the one on show stays the same."""
     return sorted(((bus, loop) for bus in buses for loop in bus.survey.loops), key=lambda pair: pair[1].began)
 
