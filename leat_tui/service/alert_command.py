@@ -16,7 +16,7 @@ from leat_tui.buses.environment import SECRETS
 from leat_tui.desk.alerts import Alert, Look, Position, Wishes, alert_json, alerts_since
 from leat_tui.errors import Contended, LeatError, cause
 from leat_tui.service.events import Events, Notice
-from leat_tui.service.pacing import Pacer
+from leat_tui.service.pacing import AlertPacer
 from leat_tui.store.busstore import BusStore
 from leat_tui.sync.locate import Setup
 from leat_tui.system import processes
@@ -32,7 +32,7 @@ class AlertCommand:
         self._setup, self._events = setup, events
         self._due: dict[BusStore, tuple[list[Alert], Position]] = {}
         self._guard, self._running, self._stopped = threading.Lock(), threading.Lock(), False
-        self._pacer = Pacer(self._deliver)
+        self._pacer = AlertPacer(self._deliver)
 
     def consider(self, look: Look, start: Position, wishes: Wishes) -> None:
         """`start` is where to begin if the command has never run for this bus."""

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from leat_tui.desk.alerts import Alert, Look, Position, Wishes, alerts_since
 from leat_tui.service.alert_command import AlertCommand
 from leat_tui.service.events import Alerted, Events
-from leat_tui.service.pacing import Pacer
+from leat_tui.service.pacing import AlertPacer
 from leat_tui.settings.remembered import Remembered
 from leat_tui.store.busstore import BusStore
 from leat_tui.sync.locate import Setup
@@ -15,7 +15,7 @@ from leat_tui.sync.locate import Setup
 class Alerts:
     def __init__(self, setup: Setup, events: Events) -> None:
         self._setup, self._events = setup, events
-        self._command, self._pacer = AlertCommand(setup, events), Pacer(self._raise)
+        self._command, self._pacer = AlertCommand(setup, events), AlertPacer(self._raise)
         # How far `Alerted` has got on each bus. The command's position is in the state instead.
         self._positions: WeakKeyDictionary[BusStore, Position] = WeakKeyDictionary()
         self._burst: list[Alert] = []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 GATHER, REST = 0.5, 5.0
 
 
-class Pacer:
+class AlertPacer:
     """Calls `act` on another thread, once for however many calls of `soon` came before."""
 
     def __init__(self, act: Callable[[], None]) -> None:

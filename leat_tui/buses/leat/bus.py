@@ -18,7 +18,7 @@ from leat_tui.buses.leat.guard import Files, Guard
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
-from leat_tui.buses.leat.pacing import Pacer
+from leat_tui.buses.leat.pacing import PushPacer
 from leat_tui.buses.leat.source import GitSource
 from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request, collect_change, quiet
 from leat_tui.errors import Contended, NoAccess, Refused
@@ -34,7 +34,7 @@ class LeatBus(GitBus):
     def __init__(self, context: BusContext) -> None:
         self._context = context
         self._notices: list[str] = []
-        self._pacer, self.guard = Pacer(), Guard(context)
+        self._pacer, self.guard = PushPacer(context.cache), Guard(context)
         location = context.address.location
         self._path = Path(location) if location.startswith("/") else None
         self._source: GitSource
@@ -199,7 +199,7 @@ class LeatBus(GitBus):
             if isinstance(error, Contended) and ".lock': File exists" in str(error):
                 self._give_up_if_still_locked(choice.tip, str(error))
             raise
-        self._pacer.pushed(began)
+        self._pacer.pushed(time.monotonic() - began)
         for post in posts:
             journal.landed(post, wire.record_id(post.draft), seqs[post.number])
         if not self._context.notes.get("branch"):
