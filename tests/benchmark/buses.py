@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from tests.benchmark.corpus import SECONDS_APART, relay_file, traffic
 from tests.benchmark.protected import Protector
@@ -45,7 +46,16 @@ def copy(folder, shape, to):
     else:
         # A relay's files are replaced, and never written in place.
         shutil.copytree(folder, to, copy_function=os.link if shape.kind == "relay" else shutil.copy2)
+    _warm(to)
     return to
+
+
+def _warm(folder):
+    """Reads every file, so that no figure depends on how long ago the bus was built."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
 
 
 def _build_directory(folder, shape, ends):

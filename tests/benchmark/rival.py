@@ -1,7 +1,9 @@
-"""leat-tui beside mcp-dispatch's own dispatch-tui: each with its default settings, one after the other."""
+"""leat-tui beside mcp-dispatch's own dispatch-tui, one after the other on the same messages."""
 
+import math
 import shutil
 import statistics
+import subprocess
 import time
 
 from tests.benchmark.agent import TreeAgent
@@ -28,6 +30,12 @@ def _figures(launch, agent, ready):
     return dict(zip(_FIGURES, (launches, latencies, shares, sizes), strict=True))
 
 
+def _one_reading(argv):
+    start = time.monotonic()
+    subprocess.run([*argv, "--dump"], capture_output=True, check=True, timeout=LONGEST_SECONDS)
+    return time.monotonic() - start
+
+
 def _dispatch_tui(program, rig):
     """On git it reads a working tree, so its message is timed from a plain append, with no commit or fetch."""
     argv, agent = [program, "--dir", rig.bus, "--no-git"], rig.agent
@@ -35,7 +43,10 @@ def _dispatch_tui(program, rig):
         tree, relay = shutil.copytree(rig.lanes, rig.folder / "tree"), rig.folder / "relay"
         relay.mkdir()
         argv, agent = [program, "--dir", relay, "--git-repo", tree], TreeAgent(tree, *rig.shape.writers[1])
-    return _figures(lambda: Window(argv), agent, NEWEST)
+    # It starts to read everything once a second, finished or not. Where that piles up, a user would slow it down.
+    interval = math.ceil(min(_one_reading(argv) for _ in range(2)))
+    rig.add("dispatch-tui: `--interval`, which is one reading's time rounded up", [interval], against="")
+    return _figures(lambda: Window([*argv, "--interval", interval]), agent, NEWEST)
 
 
 def beside(program, rig):
