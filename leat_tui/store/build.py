@@ -1,53 +1,91 @@
-"""Bringing the index up to date with a pull: in place, or as a new file."""
+"""Bringing the index up to date with a pull: in place, or as a new file.
+
+A large bus is built several times over, each time from further back, so that its newest records show first.
+"""
 
 import os
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from leat_tui.buses.protocol import Bus, Progress, Pull, quiet
+from leat_tui.buses.protocol import Bus, LaneChange, Progress, Pull, quiet
 from leat_tui.errors import StoreError
 from leat_tui.store import schema
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import explain, open_file
-from leat_tui.store.index import Index
+from leat_tui.store.index import PREVIEW, RECENT, WHOLE, Index
 from leat_tui.store.indexer import Indexer, set_meta
-from leat_tui.store.preview import LARGE, PendingPulls, newest_tails
+from leat_tui.store.lanereader import LaneReader
+from leat_tui.store.ledger import RESERVED, Ledger, MarksClash
+from leat_tui.store.parallel import merged_in_parallel
+from leat_tui.store.pending import LARGE, PendingPulls
 from leat_tui.store.queries.streams import receipts
-from leat_tui.store.state import State
+from leat_tui.store.spool import Spool, SpooledLane
 from leat_tui.system.files import private_folder, write_atomically
 
+# The bytes that each early build takes from the ends of the lanes, and the size of bus above which it is made.
+STEPS = ((400_000, LARGE), (10_000_000, 150_000_000), (200_000_000, 3_000_000_000))
+_PREVIEW_BYTES, _PREVIEW_LANES = 100_000, 50
 
-def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress) -> list[str]:
-    """Call under the index's lock. Returns notices for the user."""
-    index, state = store.index, store.state
+
+class PreviewingSpool(Spool):
+    """While a large bus is still being read, shows the ends of the lanes that it has so far."""
+
+    def __init__(self, store: BusStore) -> None:
+        super().__init__(store.index.folder)
+        self._store, self._due = store, 0.0
+
+    def add_and_show(self, change: LaneChange) -> None:
+        self.add(change)
+        if (began := time.monotonic()) >= self._due and len(self.lanes) <= _PREVIEW_LANES and self.size > LARGE:
+            _build(self._store, PREVIEW, Pull({}), self.tails(_PREVIEW_BYTES), quiet)
+            self._due = began + max(0.5, 20 * (time.monotonic() - began))
+
+
+def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool: Spool | None = None) -> list[str]:
+    """Call under the index's lock. `spool` has the lanes that the pull lacks. Returns notices for the user."""
+    index = store.index
     if pull.afresh:
-        if sum(len(change.data) for change in pull.changes) > LARGE:
-            return _build_behind_preview(index, state, pull, progress, PendingPulls(index, bus, pull))
-        return _build(index, state, pull, progress)
+        with closing(spool or Spool(index.folder)) as spool:
+            while pull.changes:
+                spool.add(pull.changes.pop())
+            return _build_afresh(store, bus, pull, spool, progress)
     if pull.receipts:
         known = {one[:3]: one.high for one in receipts(index)}
         pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]
     if not (pull.changes or pull.receipts) and (pull.memo, pull.facts) == (index.meta("memo"), index.facts):
         return []
     with index.transaction() as db:
-        return Indexer(db, index.dialect, state, store.names).write(pull, progress)
+        return Indexer(db, store, WHOLE).write(pull, progress)
 
 
-def _build_behind_preview(index: Index, state: State, pull: Pull, progress: Progress, late: PendingPulls) -> list[str]:
+def _build_afresh(store: BusStore, bus: Bus, pull: Pull, spool: Spool, progress: Progress) -> list[str]:
+    late, whole = PendingPulls(store, bus, pull, spool), list(spool.lanes.values())
+    sizes = [size for size, least in STEPS if spool.size > least]
+
     def keep_up(text: str) -> None:
-        late.collect()
         progress(text)
+        if sizes:
+            late.collect()
 
-    _build(index, None, Pull(pull.memo, pull.facts, newest_tails(pull.changes)), quiet)
-    progress("indexing 0%")
-    rewrites = _build(index, state, pull, keep_up, late.pulls)
+    for size in sizes:
+        meanwhile = quiet if size == sizes[0] else lambda _: keep_up("indexing 0%")
+        _build(store, RECENT, pull, spool.tails(size), meanwhile, late.appends)
+        keep_up("indexing 0%")
+    try:
+        rewrites = _build(store, WHOLE, pull, whole, keep_up, late.pulls)
+    except MarksClash:
+        # A lane had new records near its start that no marks were reserved for. This time, nothing else adds any.
+        rewrites = _build(store, WHOLE, pull, whole, progress, late.pulls)
     return late.notices + rewrites
 
 
-def _build(index: Index, state: State | None, pull: Pull, progress: Progress, later: Sequence[Pull] = ()) -> list[str]:
+def _build(
+    store: BusStore, kind: str, pull: Pull, lanes: list[SpooledLane], progress: Progress, later: Sequence[Pull] = ()
+) -> list[str]:
     """`later` may grow whenever `progress` is called."""
-    name = f"{'index' if state else 'preview'}-{os.urandom(4).hex()}.sqlite"
+    index, name = store.index, f"{kind}{os.urandom(4).hex()}.sqlite"
     path = private_folder(index.folder) / name
     _remove_builds(index, keep=index.file)
     path.touch(0o600)
@@ -55,17 +93,17 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress, la
         with closing(open_file(path)) as db:
             # Nobody reads this file until it is whole, so it needs no journal.
             db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            db.executescript(f"PRAGMA cache_size = -32000; {schema.TABLES}")
+            db.executescript(f"PRAGMA cache_size = -16000; PRAGMA threads = 2; {schema.TABLES}")
             db.execute("BEGIN")
-            Indexer(db, index.dialect, state).write(pull, progress)
+            _fill(db, store, kind, pull, lanes, progress)
             set_meta(db, "stamp", index.stamp)
             for done, statement in enumerate(schema.INDEXES):
                 progress(f"indexing {90 + 10 * done // len(schema.INDEXES)}%")
                 db.execute(statement)
-            notices = [text for one in later for text in Indexer(db, index.dialect, state).write(one, quiet)]
+            notices = [text for one in later for text in Indexer(db, store, kind).write(one, quiet)]
             db.execute("COMMIT")
             db.executescript("PRAGMA journal_mode = WAL")
-        if state:
+        if kind == WHOLE:
             with path.open("rb") as file:
                 os.fsync(file.fileno())
     except sqlite3.Error as error:
@@ -76,6 +114,24 @@ def _build(index: Index, state: State | None, pull: Pull, progress: Progress, la
     index.reopen()
     _remove_builds(index, keep=name)
     return notices
+
+
+def _fill(
+    db: sqlite3.Connection, store: BusStore, kind: str, pull: Pull, lanes: list[SpooledLane], progress: Progress
+) -> None:
+    state = None if kind == PREVIEW else store.state
+    runs, readers = store.state.get(RESERVED, {}), []
+    for lane in lanes:
+        path = lane.change.path
+        readers.append(LaneReader(store.dialect, lane, Ledger(state, path, runs.get(path)) if state else None))
+    size = sum(lane.size for lane in lanes)
+    with merged_in_parallel(readers) as arrivals:
+        indexer = Indexer(db, store, kind)
+        indexer.add(arrivals, size, progress)
+    indexer.finish(pull, readers)
+    if kind == WHOLE:
+        # Before anyone reads this index, whose cursors will pass the unused marks for good.
+        store.state.forget(RESERVED)
 
 
 def _remove_builds(index: Index, keep: str) -> None:

@@ -7,9 +7,11 @@ under a reader, and a killed one leaves nothing half done.
 import json
 import os
 import sqlite3
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,11 +21,14 @@ from leat_tui.model.jsontext import objects_in, whole
 from leat_tui.model.record import Record
 from leat_tui.store import schema
 from leat_tui.store.database import Database, SqlRow, explain, is_damage, marks, open_file
+from leat_tui.store.texts import TextReader
 
 _ENTRY = (
-    "SELECT r.n, r.at, r.time, r.mark, r.line, r.fingerprint, s.lane, r.sender, b.line "
-    "FROM records r {hint} JOIN streams s ON s.id = r.stream JOIN bodies b ON b.n = r.n"
+    "SELECT r.n, r.at, r.time, r.mark, r.line, r.fingerprint, s.lane, r.sender, line(r.n) "
+    "FROM records r {hint} JOIN streams s ON s.id = r.stream"
 )
+# How a file's name starts. A preview is only for showing. A recent one lacks older records, and is otherwise true.
+PREVIEW, RECENT, WHOLE = "preview-", "recent-", "index-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +117,13 @@ class Index(Database):
 
     @property
     def complete(self) -> bool:
-        """False with no index, and for the preview of the newest records that stands in during a build."""
-        return self.file.startswith("index-")
+        """False with no index, and for those of the newest records that stand in during a build."""
+        return self.file.startswith(WHOLE)
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether its records have the marks that they will keep, so that they can alert and be delivered."""
+        return self.file.startswith((RECENT, WHOLE))
 
     def connection(self) -> sqlite3.Connection:
         local, file = self._local, self.file
@@ -131,11 +141,17 @@ class Index(Database):
                 local.db = sqlite3.connect(":memory:")
                 local.db.executescript(schema.TABLES + ";".join(schema.INDEXES))
             local.file = file
+            # Only weakly, so that a connection still closes when its thread or its index ends.
+            local.texts = TextReader(partial(getattr, weakref.proxy(local), "db"))
+            local.db.create_function("words", 1, local.texts.words)
+            local.db.create_function("line", 1, local.texts.line)
             local.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000")
         db: sqlite3.Connection = local.db
         return db
 
     def failure(self, error: sqlite3.Error) -> Exception:
+        if "user-defined function" in str(error):
+            error = self._local.texts.failure or error
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
             return Cancelled()
         return self.discard() if is_damage(error) else self._unusable(error)
@@ -157,6 +173,9 @@ class Index(Database):
             if not self.on_damage:
                 raise
             return super().rows(sql, *values)
+        finally:
+            if texts := getattr(self._local, "texts", None):
+                texts.forget()
 
     def meta(self, name: str, default: Any = None) -> Any:
         found = self.value("SELECT value FROM meta WHERE name = ?", name)

@@ -1,43 +1,32 @@
 """Writing a pull into the index."""
 
-import heapq
 import json
 import sqlite3
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from leat_tui.buses.features import Feature
-from leat_tui.buses.protocol import Dialect, Progress, Pull
+from leat_tui.buses.protocol import Progress, Pull
 from leat_tui.model import clock
-from leat_tui.model.asking import asks
-from leat_tui.model.names import mentions
-from leat_tui.model.needs.cues import cues_in
-from leat_tui.model.query import fold
-from leat_tui.model.record import PRIORITIES, acknowledged_ids, alias_of, conversation_of, payload_text
+from leat_tui.model.names import conversation_key
+from leat_tui.store.arrivals import COLUMNS, Arrival, Said
+from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import JSON_LIST
-from leat_tui.store.lanereader import Arrival, LaneReader
+from leat_tui.store.index import PREVIEW, WHOLE
+from leat_tui.store.lanereader import ChangeReader, LaneReader, in_runs, merged
 from leat_tui.store.ledger import Ledger, save_ledgers
-from leat_tui.store.state import State
+from leat_tui.store.texts import TextWriter, block_of, replace_lines
 from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
-_REPORT_EVERY = 5000
-# Records that are held before they are written, and that are read ahead from all lanes together.
-_BATCH, _AHEAD = 1000, 5000
+# Records that are held before they are written.
+_BATCH = 1000
 _ROWS_AT_ONCE = 40
 _FAN_OUT_SECONDS = 10
-# An author's last message: its words, tag and priority, its time, the n of its first copy, and who has had a copy.
-_Previous = tuple[object, float, int, set[str]]
-_NOTHING_BEFORE: _Previous = (None, 0, 0, set())
-# sqlite3 binds None, a bool or bytes many times slower than an int, a str or a bytearray. So SQL makes the usual nulls.
-_TEXT = "nullif(?, '')"
-_VALUES = {
-    "records": f"(?, ?, ?, ?, {_TEXT}, ?, ?, ?, ?, ?, ?, ?, "
-    f"?, {_TEXT}, {_TEXT}, ?, {_TEXT}, {_TEXT}, {_TEXT}, ?, ?, nullif(?, 0), nullif(?, -1))",
-    "bodies": "(?, ?)",
-    "words": "(?, ?)",
-    "refs": "(?, ?, ?)",
-}
+# An author's last message: what it said, its time, the n of its first copy, and who has had a copy.
+_Previous = tuple[Said | None, float, int, tuple[str, ...]]
+_NOTHING_BEFORE: _Previous = (None, 0, 0, ())
+_RECORD = {"n": "?", "stream": "?", "conversation": "?", "at": "?", "first": "nullif(?, 0)", "ahead": "nullif(?, -1)"}
+_REF = {"kind": "?", "target": "?", "n": "?"}
 
 
 def set_meta(db: sqlite3.Connection, name: str, value: Any) -> None:
@@ -48,51 +37,61 @@ def _bump(db: sqlite3.Connection, name: str) -> None:
     db.execute("INSERT INTO meta VALUES (?, '1') ON CONFLICT (name) DO UPDATE SET value = value + 1", [name])
 
 
-def _read_ahead(reader: LaneReader, count: int) -> Iterator[Arrival]:
-    """Reading a run of one lane's records, and then adding a run, suits the processor's caches far better."""
-    arrivals = iter(reader)
-    while run := list(islice(arrivals, count)):
-        yield from run
-
-
-def _insert(db: sqlite3.Connection, table: str, rows: list[tuple[Any, ...]]) -> None:
-    """Many rows to a statement, since starting one costs as much as writing a row."""
-    places, odd = _VALUES[table], len(rows) % _ROWS_AT_ONCE
-    db.executemany(f"INSERT INTO {table} VALUES {places}", rows[:odd])
-    for at in range(odd, len(rows), _ROWS_AT_ONCE):
-        values = list(chain.from_iterable(rows[at : at + _ROWS_AT_ONCE]))
-        # OR FAIL spares SQLite a journal for undoing half a statement. The caller undoes everything.
-        db.execute(f"INSERT OR FAIL INTO {table} VALUES {','.join([places] * _ROWS_AT_ONCE)}", values)
+def _insert(db: sqlite3.Connection, table: str, columns: dict[str, str], values: list[Any]) -> None:
+    """`values` is row after row. Many go in one statement, since starting one costs as much as writing a row."""
+    # OR FAIL spares SQLite a journal for undoing half a statement. The caller undoes everything.
+    start, row = f"INSERT OR FAIL INTO {table} ({','.join(columns)}) VALUES ", f"({','.join(columns.values())})"
+    many, one = len(columns) * _ROWS_AT_ONCE, len(columns)
+    odd = len(values) % many
+    db.executemany(start + row, (values[at : at + one] for at in range(0, odd, one)))
+    if odd < len(values):
+        sql = start + ",".join([row] * _ROWS_AT_ONCE)
+        db.executemany(sql, (values[at : at + many] for at in range(odd, len(values), many)))
 
 
 class Indexer:
-    """Writes one pull, inside the caller's transaction."""
+    """Writes one pull into an index of this kind, inside the caller's transaction."""
 
-    def __init__(
-        self, db: sqlite3.Connection, dialect: Dialect, state: State | None, my_names: tuple[str, ...] = ()
-    ) -> None:
-        self._db, self._dialect, self._state, self._my_names = db, dialect, state, my_names
+    def __init__(self, db: sqlite3.Connection, store: BusStore, kind: str) -> None:
+        self._db, self._dialect, self._my_names = db, store.dialect, store.names
+        self._state, self._is_whole = None if kind == PREVIEW else store.state, kind == WHOLE
         last = db.execute("SELECT n, at FROM records ORDER BY n DESC LIMIT 1").fetchone() or (0, 0.0)
         # A removed record's n is not used again, so a view can never mistake another for it.
         highest = db.execute("SELECT value FROM meta WHERE name = 'highest'").fetchone()
         self._n, self._at = max(last[0], int(highest[0]) if highest else 0), last[1]
         self._now, self._n_before = clock.now(), self._n
-        # The lanes whose first signed record of this pull has been noted.
-        self._signed: set[str] = set()
         self._streams: dict[tuple[str, str, str], list[Any]] = {}
         self._previous: dict[str, _Previous] = {}
-        # (n, full text, body) of each message whose cue words are still to be found.
-        self._uncued: list[tuple[int, str, Any]] = []
-        self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _VALUES}
 
     def write(self, pull: Pull, progress: Progress) -> list[str]:
         """Returns what to tell the user about lanes that were rewritten."""
         db, state = self._db, self._state
-        ledgers = [Ledger(state, one.path, len(one.data) > 20_000) if state else None for one in pull.changes]
-        readers = [LaneReader(db, self._dialect, *pair) for pair in zip(pull.changes, ledgers, strict=True)]
-        self._merge(readers, progress)
-        notices = [notice for reader in readers if (notice := self._finish_lane(reader))]
+        readers = [
+            ChangeReader(db, self._dialect, change, Ledger(state, change.path) if state else None)
+            for change in pull.changes
+        ]
         if readers:
+            self.add(merged(readers), sum(reader.size for reader in readers), progress)
+        return self.finish(pull, readers)
+
+    def add(self, arrivals: Iterable[Arrival], size: int, progress: Progress) -> None:
+        """`size` is the bytes that they come from."""
+        texts, done = TextWriter(self._db, self._n), 0
+        for run in in_runs(arrivals, _BATCH):
+            if done:
+                progress(f"indexing {90 * min(done, size) // size}%")
+            done += self._add_run(run, texts)
+        texts.flush()
+        self._db.executemany(
+            "UPDATE streams SET records = records + ?3, messages = messages + ?4, "
+            "last_mark = max(last_mark, ?5), last_n = ?6, last_at = ?7 WHERE id = ?1 AND ?2",
+            self._streams.values(),
+        )
+
+    def finish(self, pull: Pull, readers: Sequence[LaneReader]) -> list[str]:
+        db = self._db
+        notices = [notice for reader in readers if (notice := self._finish_lane(reader))]
+        if any(reader.problems or reader.change.replaces for reader in readers):
             set_meta(db, "problems", dict(db.execute("SELECT kind, count(*) FROM problems GROUP BY kind")))
         db.executemany(
             "INSERT INTO receipts VALUES (?, ?, ?, ?) "
@@ -103,72 +102,43 @@ class Indexer:
         set_meta(db, "facts", vars(pull.facts))
         set_meta(db, "highest", self._n)
         _bump(db, "revision")
-        if state:
+        if self._state:
             # Before the index commits: a mark that a reader has seen must never be given out again.
-            save_ledgers(state, [ledger for ledger in ledgers if ledger])
+            save_ledgers(self._state, [reader.ledger for reader in readers if reader.ledger])
         return notices
 
-    def _merge(self, readers: list[LaneReader], progress: Progress) -> None:
-        total, done = max(1, sum(len(reader.change.data) for reader in readers)), 0
-        fans_out, unwritten = self._dialect.can(Feature.FAN_OUT), self._rows["records"]
-        lanes = [_read_ahead(reader, _AHEAD // len(readers) + 1) for reader in readers]
-        for count, arrival in enumerate(heapq.merge(*lanes), 1):
-            self._add(arrival, fans_out)
-            done += len(arrival.text)
-            if len(unwritten) >= _BATCH:
-                self._flush()
-            if not count % _REPORT_EVERY:
-                progress(f"indexing {90 * done // total}%")
-        self._flush()
-        self._db.executemany(
-            "UPDATE streams SET records = records + ?3, messages = messages + ?4, "
-            "last_mark = max(last_mark, ?5), last_n = ?6, last_at = ?7 WHERE id = ?1 AND ?2",
-            self._streams.values(),
-        )
+    def _add_run(self, run: list[Arrival], texts: TextWriter) -> int:
+        """Returns the bytes of its lines."""
+        n, at, streams, size = self._n, self._at, self._streams, 0
+        records: list[Any] = []
+        refs: list[Any] = []
+        for lane_clock, _, lane, mark, is_ahead, chan, line, columns, words, said, its_refs in run:
+            n += 1
+            if lane_clock > at:
+                at = max(at, min(lane_clock, self._now))
+            sender, to, chat = columns[:3]
+            stream = streams.get((lane, to, chan)) or self._stream((lane, to, chan), sender)
+            stream[2] += 1
+            stream[3] += chat
+            stream[4], stream[5], stream[6] = mark if mark > stream[4] else stream[4], n, at
+            if said:
+                first = self._first_of(sender, to, said, lane_clock, n)
+            else:
+                first, self._previous[sender] = 0, _NOTHING_BEFORE
+            records += n, stream[0], stream[1], at, first, self._n_before if is_ahead else -1
+            records += columns
+            for ref in its_refs:
+                refs += *ref, n
+            texts.add(words, line)
+            size += len(line)
+        self._n, self._at = n, at
+        _insert(self._db, "records", _RECORD | COLUMNS, records)
+        _insert(self._db, "refs", _REF, refs)
+        return size
 
-    def _add(self, arrival: Arrival, fans_out: bool) -> None:
-        lane_clock, _, lane, mark, line, digest, time, record, text, is_ahead = arrival
-        n = self._n = self._n + 1
-        if lane_clock > self._at:
-            self._at = max(self._at, min(lane_clock, self._now))
-        at = self._at
-        key = (lane, record.to, record.chan)
-        stream = self._streams.get(key) or self._stream(key, conversation_of(record), record.sender)
-        chat, words, rows = record.type == "message", record.text, self._rows
-        stream[2] += 1
-        stream[3] += chat
-        stream[4], stream[5], stream[6] = mark if mark > stream[4] else stream[4], n, at
-        body = record.fields.get("body")
-        payload = payload_text(record) if type(body) is dict and body.get("payload") else ""
-        full_text = f"{words}\n{payload}" if payload else words
-        folded, priority, first = fold(full_text), PRIORITIES.index(record.priority), 0
-        # Where records can differ in more than their words, only DMs with no parent or payload are copies.
-        if fans_out or (record.to and chat and not (record.reply_to or payload)):
-            first = self._first_of(arrival, n, (fold(words) if payload else folded, record.tag or None, priority))
-        else:
-            self._previous[record.sender] = _NOTHING_BEFORE
-        rows["records"].append((
-            n, stream[0], stream[1], record.sender, record.to,
-            mark, line, int.from_bytes(digest, signed=True), at, lane_clock, time, record.seq,
-            1 if chat else 0, "" if chat else record.type, record.key, record.id, alias_of(record),
-            record.reply_to, record.tag,
-            1 if chat and record.to and asks(words) else 0, priority, first, self._n_before if is_ahead else -1,
-        ))  # fmt: skip
-        rows["bodies"].append((n, bytearray(text)))
-        if lane not in self._signed and record.fields.get("sig"):
-            self._signed.add(lane)
-            rows["refs"].append(("signed", lane, n))
-        rows["words"].append((n, folded))
-        if chat:
-            self._uncued.append((n, full_text, body))
-            if "@" in words:
-                rows["refs"] += [("mention", name, n) for name in mentions(words)]
-        elif record.type == "ack":
-            rows["refs"] += [("ack", target, n) for target in set(acknowledged_ids(record))]
-
-    def _stream(self, key: tuple[str, str, str], conversation: str, sender: str) -> list[Any]:
+    def _stream(self, key: tuple[str, str, str], sender: str) -> list[Any]:
         """[id, conversation id, records added, messages added, last mark, last n, last at]."""
-        db = self._db
+        db, conversation = self._db, conversation_key(sender, *key[1:])
         db.execute("INSERT OR IGNORE INTO conversations (key) VALUES (?)", [conversation])
         db.execute(
             "INSERT OR IGNORE INTO streams VALUES (NULL, ?, ?, ?, 0, 0, 0, 0, 0)", (conversation, key[0], sender)
@@ -180,36 +150,28 @@ class Indexer:
         self._streams[key] = [*ids, 0, 0, 0, 0, 0]
         return self._streams[key]
 
-    def _first_of(self, arrival: Arrival, n: int, said: object) -> int:
+    def _first_of(self, sender: str, to: str, said: Said, lane_clock: float, n: int) -> int:
         """The same words to another recipient, straight after, are the same message. 0 for any other."""
-        record = arrival.record
-        before = self._previous.get(record.sender) or self._last_indexed(record.sender)
-        if before and before[0] == said and record.to not in before[3]:  # noqa: SIM102
-            if arrival.clock - before[1] <= _FAN_OUT_SECONDS:
-                self._previous[record.sender] = (said, arrival.clock, before[2], before[3] | {record.to})
-                return before[2]
-        self._previous[record.sender] = (said, arrival.clock, n, {record.to})
+        said_before, clock_before, first, told = self._previous.get(sender) or self._last_indexed(sender)
+        if said_before == said and to not in told and lane_clock - clock_before <= _FAN_OUT_SECONDS:
+            self._previous[sender] = (said, lane_clock, first, (*told, to))
+            return first
+        self._previous[sender] = (said, lane_clock, n, (to,))
         return 0
 
-    def _last_indexed(self, sender: str) -> _Previous | None:
+    def _last_indexed(self, sender: str) -> _Previous:
         last = self._db.execute(
-            "SELECT w.text, r.tag, r.clock, coalesce(r.first, r.n), r.priority FROM records r "
-            "JOIN words w ON w.n = r.n WHERE r.n = (SELECT max(last_n) FROM streams WHERE sender = ?) "
-            "AND (? OR (r.chat AND r.recipient IS NOT NULL AND r.parent IS NULL))",
+            "SELECT n, coalesce(tag, ''), priority, clock, coalesce(first, n) FROM records "
+            "WHERE n = (SELECT max(last_n) FROM streams WHERE sender = ?) "
+            "AND (? OR (chat AND recipient IS NOT NULL AND parent IS NULL))",
             [sender, self._dialect.can(Feature.FAN_OUT)],
         ).fetchone()
         if not last:
-            return None
-        told = self._db.execute("SELECT recipient FROM records WHERE n = ?1 OR first = ?1", [last[3]])
-        return (last[0], last[1], last[4]), last[2], last[3], {name for (name,) in told}
-
-    def _flush(self) -> None:
-        self._rows["refs"] += [("cue", word, n) for n, text, body in self._uncued for word in cues_in(text, body)]
-        self._uncued.clear()
-        for table, rows in self._rows.items():
-            if rows:
-                _insert(self._db, table, rows)
-                rows.clear()
+            return _NOTHING_BEFORE
+        n, tag, priority, lane_clock, first = last
+        block = block_of(self._db, n, with_lines=False)
+        told = self._db.execute("SELECT recipient FROM records WHERE n = ?1 OR first = ?1", [first])
+        return (block.words[n - block.first], tag, priority), lane_clock, first, tuple(name for (name,) in told)
 
     def _finish_lane(self, reader: LaneReader) -> str:
         db, path = self._db, reader.change.path
@@ -218,8 +180,8 @@ class Indexer:
         if reader.change.replaces:
             db.execute("DELETE FROM problems WHERE lane = ?", [path])
         self._rewrite(reader)
-        if reader.has_known_marks:
-            self._find_holes(path)
+        if reader.moved_holes:
+            self._find_holes(path, reader.ledger if self._is_whole else None)
         db.executemany("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?, ?)", reader.problems)
         if not (gone := len(reader.missing)):
             return ""
@@ -228,13 +190,12 @@ class Indexer:
     def _rewrite(self, reader: LaneReader) -> None:
         db, path = self._db, reader.change.path
         db.executemany("UPDATE records SET line = ?, seq = ? WHERE n = ?", [(*k[:2], k[3]) for k in reader.kept])
-        db.executemany("UPDATE bodies SET line = ?1 WHERE n = ?2 AND line != ?1", [k[2:] for k in reader.kept])
+        replace_lines(db, {n: line for *_, line, n in reader.kept} | dict.fromkeys(reader.missing.values(), b""))
         if not reader.missing:
             return
         self._keep_trimmed(reader)
         gone = [(n,) for n in reader.missing.values()]
-        for table in ("records", "bodies", "words"):
-            db.executemany(f"DELETE FROM {table} WHERE n = ?", gone)
+        db.executemany("DELETE FROM records WHERE n = ?", gone)
         db.executemany("UPDATE records SET first = NULL WHERE first = ?", gone)
         db.execute(
             "UPDATE streams SET (records, messages, last_mark, last_n, last_at) = ("
@@ -258,14 +219,16 @@ class Indexer:
             )
             keep_trimmed(self._state, map(Trimmed._make, found), self._my_names)
 
-    def _find_holes(self, lane: str) -> None:
+    def _find_holes(self, lane: str, ledger: Ledger | None) -> None:
+        """Given the ledger, marks that were reserved and never used are no holes."""
         sql = "SELECT coalesce(sum(records), 0), coalesce(max(last_mark), 0) FROM streams WHERE lane = ?"
         count, highest = self._db.execute(sql, [lane]).fetchone()
         self._db.execute("DELETE FROM holes WHERE lane = ?", [lane])
         if count < highest:
-            self._db.execute(
-                "INSERT INTO holes SELECT ?1, before + 1, mark - 1 FROM ("
-                "SELECT mark, lag(mark, 1, 0) OVER (ORDER BY mark) AS before FROM records "
-                "WHERE stream IN (SELECT id FROM streams WHERE lane = ?1)) WHERE mark > before + 1",
+            marks = self._db.execute(
+                "SELECT before + 1, mark - 1 FROM (SELECT mark, lag(mark, 1, 0) OVER (ORDER BY mark) AS before "
+                "FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?)) WHERE mark > before + 1",
                 [lane],
             )
+            holes = [(lane, *hole) for hole in marks if not (ledger and ledger.is_unused(*hole))]
+            self._db.executemany("INSERT INTO holes VALUES (?, ?, ?)", holes)

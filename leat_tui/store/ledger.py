@@ -3,6 +3,9 @@
 A record's *mark* is its place in the order in which we first saw its lane's records, from 1. The ledger
 keeps an 8-byte fingerprint for each mark. So when a lane is compacted or rewritten, or the index is
 rebuilt, every record gets its old mark back, and a cursor (a mark) stays exact.
+
+A first build reads the end of a lane before its start. It *reserves* a mark for each place that it skips, so that
+marks still rise along the lane. A reserved mark that no record takes stays unused.
 """
 
 import json
@@ -13,6 +16,12 @@ from leat_tui.store.state import State
 
 _SIZE = 8
 _CHUNK = 256 * _SIZE
+_UNUSED = bytes(_SIZE)
+_MARK_SIZE, _BUCKET = 4, 24
+# The note that holds, until the index is whole, each lane's runs of reserved marks.
+RESERVED = "reserved marks"
+# A run of reserved marks: its last place in the lane, and what to add to a place to get its mark.
+Run = tuple[int, int]
 
 
 def fingerprint(record: Record, line: int, id_suffices: bool) -> bytes:
@@ -27,36 +36,87 @@ def fingerprint(record: Record, line: int, id_suffices: bool) -> bytes:
     return blake2b(f"{record.lane}\0{what}".encode("utf-8", "surrogatepass"), digest_size=_SIZE).digest()
 
 
+class MarksClash(Exception):
+    """Marks that a ledger gave out were given to other records before it was saved."""
+
+
 class Ledger:
     """One lane's. Use it only under the index's lock."""
 
-    def __init__(self, state: State, lane: str, many: bool) -> None:
-        self.lane = lane
+    def __init__(self, state: State, lane: str, runs: list[Run] | None = None) -> None:
+        self.lane, self.runs = lane, runs or []
         chunks = state.rows("SELECT prints FROM ledger WHERE lane = ? ORDER BY chunk", lane)
-        self._old = b"".join(chunk for (chunk,) in chunks)
-        self._new: list[bytes] = []
-        self.known = len(self._old) // _SIZE
-        # For a few records, searching the bytes is quicker than building a table of them.
-        self._search = not many
-        self._marks = {self._old[n * _SIZE : (n + 1) * _SIZE]: n + 1 for n in range(self.known if many else 0)}
+        self._prints = bytearray().join(chunk for (chunk,) in chunks)
+        self.known = len(self._prints) // _SIZE
+        self._lowest_new = self.known + 1
+        # Each holds some fingerprints, each followed by its mark. A dict would take ten times the memory.
+        self._buckets: list[bytearray] = []
 
-    def mark(self, digest: bytes) -> int:
-        if mark := self._marks.get(digest):
-            return mark
-        at = self._old.find(digest) if self._search else -1
-        while at >= 0 and at % _SIZE:
-            at = self._old.find(digest, at + 1)
-        if at >= 0:
-            return at // _SIZE + 1
-        self._new.append(digest)
-        mark = self._marks[digest] = self.known + len(self._new)
+    def expect(self, lookups: int) -> None:
+        """For a few records, searching the ledger itself is quicker than building a table of it."""
+        prints, count = self._prints, len(self._prints) // _SIZE
+        self._buckets = [bytearray() for _ in range(max(count, lookups) // _BUCKET if lookups > 50 else 0)]
+        for mark in range(1, count + 1) if self._buckets else ():
+            if (digest := prints[(mark - 1) * _SIZE : mark * _SIZE]) != _UNUSED:
+                self._buckets[int.from_bytes(digest) % len(self._buckets)] += digest + mark.to_bytes(_MARK_SIZE)
+
+    def mark(self, digest: bytes, place: int) -> int:
+        """`place` counts the lane's records, and its lines that hold none."""
+        if not (buckets := self._buckets):
+            return self.find(digest) or self._add(digest, place)
+        bucket = buckets[int.from_bytes(digest) % len(buckets)]
+        if (at := bucket.find(digest)) >= 0:
+            return int.from_bytes(bucket[at + _SIZE : at + _SIZE + _MARK_SIZE])
+        mark = self._add(digest, place)
+        bucket += digest + mark.to_bytes(_MARK_SIZE)
         return mark
 
-    def unsaved(self) -> list[tuple[str, int, bytes]]:
-        first = len(self._old) // _CHUNK
-        data = self._old[first * _CHUNK :] + b"".join(self._new) if self._new else b""
-        starts = range(0, len(data), _CHUNK)
-        return [(self.lane, first + start // _CHUNK, data[start : start + _CHUNK]) for start in starts]
+    def find(self, digest: bytes) -> int:
+        """Its mark, or 0."""
+        at = self._prints.find(digest)
+        while at >= 0 and at % _SIZE:
+            at = self._prints.find(digest, at + 1)
+        return at // _SIZE + 1
+
+    def reserve(self, places: int) -> None:
+        """Marks for the first places of the lane, which have not been read."""
+        if places > (covered := self.runs[-1][0] if self.runs else 0):
+            self.runs.append((places, len(self._prints) // _SIZE - covered))
+            self._prints += _UNUSED * (places - covered)
+
+    def _add(self, digest: bytes, place: int) -> int:
+        prints = self._prints
+        for last, offset in self.runs:
+            if place <= last:
+                end = (place + offset) * _SIZE
+                if prints[end - _SIZE : end] != _UNUSED:
+                    break
+                prints[end - _SIZE : end] = digest
+                if place + offset < self._lowest_new:
+                    self._lowest_new = place + offset
+                return place + offset
+        prints += digest
+        return len(prints) // _SIZE
+
+    def is_unused(self, low: int, high: int) -> bool:
+        return self._prints.count(0, (low - 1) * _SIZE, high * _SIZE) == (high - low + 1) * _SIZE
+
+    def save(self, state: State) -> None:
+        """Inside a transaction. During a long build, the stored ledger may have grown since this was read."""
+        prints, first = self._prints, (self._lowest_new - 1) * _SIZE // _CHUNK
+        sql = "SELECT chunk, prints FROM ledger WHERE lane = ? AND chunk >= ? ORDER BY chunk LIMIT 1"
+        for chunk, stored in state.rows(sql, self.lane, self.known * _SIZE // _CHUNK):
+            if gained := stored[self.known * _SIZE - chunk * _CHUNK :]:
+                if len(prints) > self.known * _SIZE:
+                    raise MarksClash
+                prints = prints + gained
+        starts = range(first * _CHUNK, len(prints), _CHUNK)
+        chunks = ((self.lane, start // _CHUNK, prints[start : start + _CHUNK]) for start in starts)
+        state.connection().executemany("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", chunks)
+
+    @property
+    def has_changed(self) -> bool:
+        return self._lowest_new <= len(self._prints) // _SIZE
 
 
 def first_prints(state: State, lane: str, count: int) -> bytes:
@@ -65,12 +125,20 @@ def first_prints(state: State, lane: str, count: int) -> bytes:
     return b"".join(chunk for (chunk,) in state.rows(sql, lane, count * _SIZE // _CHUNK))[: count * _SIZE]
 
 
+def highest_marks(state: State) -> dict[str, int]:
+    """Of each lane."""
+    return dict(state.rows(f"SELECT lane, (max(chunk) * {_CHUNK} + length(prints)) / {_SIZE} FROM ledger GROUP BY 1"))
+
+
 def has_seen(state: State, digest: bytes) -> bool:
     """Whether any lane has ever had this record."""
     return bool(state.value(f"SELECT 1 FROM ledger WHERE instr(prints, ?) % {_SIZE} = 1 LIMIT 1", digest))
 
 
 def save_ledgers(state: State, ledgers: list[Ledger]) -> None:
-    if chunks := [chunk for ledger in ledgers for chunk in ledger.unsaved()]:
-        with state.transaction() as db:
-            db.executemany("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", chunks)
+    if changed := [ledger for ledger in ledgers if ledger.has_changed]:
+        with state.transaction():
+            for ledger in changed:
+                ledger.save(state)
+            if runs := {ledger.lane: ledger.runs for ledger in changed if ledger.runs}:
+                state.set(RESERVED, state.get(RESERVED, {}) | runs)

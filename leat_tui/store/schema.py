@@ -1,14 +1,15 @@
 """The index's tables. It is a cache: to change them, raise `VERSION`, and old files are rebuilt."""
 
-VERSION = 3
+VERSION = 4
 
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
 # stream: one lane's share of one conversation, which is what a cursor points into.
 # chat: it is a message. other_type: the type of any other record. priority: 0 normal, 1 high, 2 urgent.
-# holes: ranges of marks whose records a rewrite has taken out of their lane.
+# holes: ranges of marks whose records a rewrite has taken out of their lane, or that a build has not reached yet.
 # first: for a message sent to several, the n of its first record.
 # ahead: for a record that a date in the future has moved to the end of its pull, the last n before that pull.
+# word_blocks, line_blocks: see texts.py. Queries read them through the functions `words(n)` and `line(n)`.
 # refs: by kind, the names that a message mentions, its cue words (see model/needs/cues.py), or the ids that it acks.
 # The kind `signed` names the lane of a signed record, for the first in each pull.
 TABLES = """
@@ -25,8 +26,8 @@ CREATE TABLE records (
     mark INTEGER, line INTEGER, fingerprint INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
     chat INTEGER, other_type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
     asks INTEGER, priority INTEGER, first INTEGER, ahead INTEGER);
-CREATE TABLE bodies (n INTEGER PRIMARY KEY, line BLOB);
-CREATE TABLE words (n INTEGER PRIMARY KEY, text TEXT);
+CREATE TABLE word_blocks (first INTEGER PRIMARY KEY, words BLOB);
+CREATE TABLE line_blocks (first INTEGER PRIMARY KEY, lines BLOB);
 CREATE TABLE refs (kind TEXT, target TEXT, n INTEGER, PRIMARY KEY (kind, target, n)) WITHOUT ROWID;
 CREATE TABLE problems (
     lane TEXT, line INTEGER, kind TEXT, reason TEXT, excerpt BLOB, PRIMARY KEY (lane, line));

@@ -3,7 +3,7 @@
 import pytest
 
 from leat_tui.service.cursors import mark_read
-from leat_tui.store.preview import LARGE
+from leat_tui.store.pending import LARGE
 from tests.support.leatbus import indexed, line, read, rewrite
 
 LANE = "lanes/alice.jsonl"

@@ -55,6 +55,10 @@ def lane_name(sender: str, chan: str = "") -> str:
     return f"from-{whole(sender)}"
 
 
+def _owner(path: str) -> str:
+    return path.removeprefix("from-")
+
+
 def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     """Reads the line that the bus made of a comment."""
     number, to, text, tag = fields["id"], string(fields["to"]), string(fields["body"]), string(fields["tag"])
@@ -84,6 +88,4 @@ _FEATURES = {
     Feature.MONITOR_FROM_NEWEST,
     Feature.AGENT_BUS_COMMANDS,
 }
-GITHUB = Dialect(
-    "a GitHub bus", frozenset(_FEATURES), lambda path: path.removeprefix("from-"), lane_name, parse, _check
-)
+GITHUB = Dialect("a GitHub bus", frozenset(_FEATURES), _owner, lane_name, parse, _check)

@@ -92,7 +92,7 @@ def words_between(index: Index, from_n: int, through: int) -> Iterator[Said]:
         found = index.rows(
             "SELECT r.n, coalesce(r.time, r.at), r.at, r.sender, coalesce(r.recipient, CASE WHEN r.parent IS NOT NULL "
             "THEN (SELECT sender FROM records WHERE id = r.parent OR alias = r.parent) END), r.conversation, "
-            "substr(w.text, 1, 20000) FROM records r CROSS JOIN words w ON w.n = r.n "
+            "substr(CAST(words(r.n) AS TEXT), 1, 20000) FROM records r "
             "WHERE r.n >= ? AND r.n < ? AND r.chat ORDER BY r.n",
             *(start, min(start + _BATCH, through + 1)),
         )

@@ -67,7 +67,7 @@ def same_words_to_others(index: Index, entry: Entry) -> list[tuple[int, str]]:
         "SELECT r.n, r.recipient FROM records q, records r WHERE q.n = ?2 "
         f"AND r.n IN ({near.format('< ?2 ORDER BY n DESC')} UNION ALL {near.format('> ?2 ORDER BY n')}) "
         "AND r.recipient != q.recipient AND abs(r.clock - q.clock) <= 10 "
-        "AND (SELECT text FROM words WHERE n = r.n) = (SELECT text FROM words WHERE n = q.n)",
+        "AND words(r.n) = words(q.n)",
         *(entry.record.sender, entry.n),
     )
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from leat_tui.model.record import URGENT
 from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.index import Index
-
-_HOLDS_A_WORD = "(SELECT 1 FROM json_each(?) WHERE instr(words.text, value))"
+from leat_tui.store.queries.words import holding
 
 
 class Message(NamedTuple):
@@ -42,8 +41,8 @@ def candidates(
     ]
     values = [json.dumps(list(cues)), after, json.dumps(streams), after]
     if watched:
-        sources.append(f"SELECT n FROM words WHERE n > ? AND EXISTS {_HOLDS_A_WORD}")
-        values += [after, json.dumps(list(watched))]
+        sources.append("SELECT value FROM json_each(?)")
+        values.append(json.dumps(holding(index, [watched], after)))
     sql = f"SELECT n FROM records WHERE n IN ({' UNION '.join(sources)}) AND n <= ? AND chat ORDER BY n"
     return index.numbers(sql, *values, through)
 
@@ -55,7 +54,7 @@ def messages(index: Index, numbers: list[int], senders: Sequence[str], after: in
     found = index.rows(
         "SELECT n, fingerprint, sender, coalesce(recipient, ''), id, coalesce(alias, ''), coalesce(parent, ''), "
         "coalesce(tag, ''), priority, min(coalesce(time, at), at), min(clock, at), first, ahead, "
-        f"CASE WHEN recipient IS NULL AND {is_mine} THEN (SELECT text FROM words WHERE n = r.n) ELSE '' END "
+        f"CASE WHEN recipient IS NULL AND {is_mine} THEN CAST(words(n) AS TEXT) ELSE '' END "
         f"FROM records r WHERE n IN (SELECT value FROM json_each(?) UNION {sent}) AND chat ORDER BY n",
         *(*senders, json.dumps(numbers), *senders, after, through),
     )

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from leat_tui.buses.features import Feature
@@ -15,11 +16,16 @@ from leat_tui.model.query import SHAPE_SOURCE_LENGTH, Likeness, Query, fold, sha
 from leat_tui.model.record import PRIORITIES
 from leat_tui.store.database import JSON_LIST
 from leat_tui.store.index import Index
+from leat_tui.store.queries.words import holding
 
 _TYPE = "coalesce(r.other_type, 'message')"
+# What `has:` needs somewhere in a text, and then the patterns of which it must fit one.
 _HAS = {
-    "code": ("*`[^`]*`*", "*```*", "~~~*", "*\n~~~*", "*traceback (most recent call last):*", "*@@ -[0-9]* @@*"),
-    "link": ("*http://[^ \n]*", "*https://[^ \n]*"),
+    "code": (
+        ["`", "~~~", "traceback (", "@@ -"],
+        ("*`[^`]*`*", "*```*", "~~~*", "*\n~~~*", "*traceback (most recent call last):*", "*@@ -[0-9]* @@*"),
+    ),
+    "link": (["http"], ("*http://[^ \n]*", "*https://[^ \n]*")),
 }
 # SQLite asks whether a query is cancelled only every so many of its own steps. This takes that many.
 _TAKE_STEPS = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n FROM s LIMIT 20000) SELECT max(n) FROM s"
@@ -50,9 +56,9 @@ def matching(index: Index, query: Query, scope: Scope, streams_passing: StreamsP
 
 
 class _Conditions(NamedTuple):
-    """SQL about the words `w`, about the record `r`, and that calls Python and so is tried last."""
+    """The records that have the words, or None for any. Then SQL about the record `r`, and SQL that is tried last."""
 
-    words: list[str]
+    numbers: Sequence[int] | None
     record: list[str]
     slow: list[str]
 
@@ -66,37 +72,38 @@ class _Search:
 
     def run(self, query: Query) -> list[int]:
         index, scope = self._index, self._scope
-        words, record, slow = self._conditions(query)
+        numbers, record, slow = self._conditions(query)
         if scope.streams is not None:
             record.insert(0, self._one_of("+r.stream", scope.streams))
         for unwanted in map(self._conditions, query.excluded):
-            tests = [*unwanted.record, *unwanted.slow, *unwanted.words]
+            tests = [] if unwanted.numbers is None else [self._one_of("+r.n", unwanted.numbers)]
             # A comparison with NULL is neither true nor false, and must not hide the record.
-            (slow if unwanted.slow else words if unwanted.words else record).append(f"({_all(tests)}) IS NOT 1")
-        if words:
-            source, n = "words w" + (" CROSS JOIN records r ON r.n = w.n" if record or slow else ""), "w.n"
-        else:
-            source, n = "records r", "r.n"
-        where = [*words, *record, *slow, f"{n} > {self._value(scope.after_n)}"]
-        if scope.among is not None:
-            where[-1] = f"{self._one_of(n, scope.among)} AND +{where[-1]}"
+            (slow if unwanted.slow else record).append(f"({_all(tests + unwanted.record + unwanted.slow)}) IS NOT 1")
+        if numbers is not None and not (record or slow):
+            return list(numbers)
+        where = [*record, *slow, f"r.n > {self._value(scope.after_n)}"]
+        if (among := scope.among if numbers is None else numbers) is not None:
+            where[-1] = f"{self._one_of('r.n', among)} AND +{where[-1]}"
         if self._tests:
             index.connection().create_function("passes", 2, self._passes)
         if query.unread:
             index.connection().create_function("seen_mark", 1, self._unread.seen.get, deterministic=True)
         try:
             # As one row: Python gives up its lock for each row fetched, and a common word has very many.
-            found = index.value(f"SELECT json_group_array({n}) FROM {source} WHERE {_all(where)}", *self._values)
+            found = index.value(f"SELECT json_group_array(r.n) FROM records r WHERE {_all(where)}", *self._values)
         except StoreError as error:
             raise self._failure or error from None
         return sorted(json.loads(found))
 
     def _conditions(self, query: Query) -> _Conditions:
-        words, record, slow = conditions = _Conditions([], [], [])
-        # The longest term first: it is likely the rarest, and the rest are tried only where it matched.
-        for terms in sorted(query.wanted, key=lambda terms: min(map(len, terms)), reverse=True):
-            words.append(self._any_glob("*" + re.sub(r"[*?\[]", r"[\g<0>]", term) + "*" for term in terms))
-        words += [self._any_glob(_HAS[what]) for what in sorted(query.has)]
+        record: list[str] = []
+        slow = [self._any_glob(_HAS[what][1]) for what in sorted(query.has)]
+        texts = query.wanted + [_HAS[what][0] for what in query.has]
+        numbers = None
+        if texts and self._scope.among is None:
+            numbers = holding(self._index, texts, self._scope.after_n)
+        elif texts:
+            slow.insert(0, self._test(partial(_has_all, [[term.encode() for term in terms] for terms in texts])))
         if (streams := self._streams_passing(query.filters)) is not None:
             record.append(self._one_of("+r.stream", streams))
         for name, column, shown in (("tag", "tag", "r.tag"), ("type", "other_type", _TYPE)):
@@ -117,7 +124,7 @@ class _Search:
         if query.likenesses:
             slow.append(f"({' OR '.join(map(self._like, query.likenesses))})")
         slow += [self._test(Scan(pattern, self._stop_if_cancelled).finds) for pattern in query.patterns]
-        return conditions
+        return _Conditions(numbers, record, slow)
 
     def _value(self, value: object) -> str:
         self._values.append(value)
@@ -127,7 +134,7 @@ class _Search:
         return f"{column} IN {JSON_LIST.replace('?', self._value(json.dumps(list(numbers))))}"
 
     def _any_glob(self, globs: Iterable[str]) -> str:
-        return f"({' OR '.join(f'w.text GLOB {self._value(glob)}' for glob in globs)})"
+        return f"({' OR '.join(f'CAST(words(r.n) AS TEXT) GLOB {self._value(glob)}' for glob in globs)})"
 
     def _known(self, column: str) -> list[str]:
         among, sql = self._scope.among, f"SELECT DISTINCT {column} FROM records WHERE "
@@ -143,17 +150,19 @@ class _Search:
         word = max(re.findall(r"\w+", example.shape), key=len, default="").encode()
 
         def is_alike(text: bytes) -> bool:
-            return word in text and shape(text.decode()) == example.shape
+            # No character takes more than four bytes.
+            start = text[: 4 * SHAPE_SOURCE_LENGTH]
+            return word in start and shape(start.decode("utf-8", "ignore")) == example.shape
 
-        return f"{sent} AND {self._test(is_alike, f'substr(text, 1, {SHAPE_SOURCE_LENGTH})')}"
+        return f"{sent} AND {self._test(is_alike)}"
 
-    def _test(self, test: Callable[[bytes], bool], text: str = "text") -> str:
+    def _test(self, test: Callable[[bytes], bool]) -> str:
         self._tests.append(test)
-        return f"passes({len(self._tests) - 1}, (SELECT CAST({text} AS BLOB) FROM words WHERE n = r.n))"
+        return f"passes({len(self._tests) - 1}, words(r.n))"
 
-    def _passes(self, number: int, text: bytes | None) -> bool:
+    def _passes(self, number: int, text: bytes) -> bool:
         try:
-            return self._tests[number](text or b"")
+            return self._tests[number](text)
         except BaseException as error:
             self._failure = error  # SQLite says only that something was raised.
             raise
@@ -164,6 +173,10 @@ class _Search:
 
 def _all(conditions: list[str]) -> str:
     return " AND ".join(conditions)
+
+
+def _has_all(wanted: list[list[bytes]], text: bytes) -> bool:
+    return all(any(term in text for term in terms) for terms in wanted)
 
 
 def _is_question(text: bytes) -> bool:

@@ -23,8 +23,8 @@ def lane_sizes(index: Index) -> list[LaneSize]:
         "SELECT l.path, count(one.lane), max(l.size, coalesce(sum(bytes), 0)), "
         "count(*) FILTER (WHERE time >= ?1), coalesce(sum(bytes) FILTER (WHERE time >= ?1), 0), "
         "count(*) FILTER (WHERE time >= ?2), coalesce(sum(bytes) FILTER (WHERE time >= ?2), 0) "
-        "FROM lanes l LEFT JOIN (SELECT s.lane, length(b.line) + 1 AS bytes, coalesce(r.time, r.at) AS time "
-        "FROM records r JOIN streams s ON s.id = r.stream JOIN bodies b ON b.n = r.n) one ON one.lane = l.path "
+        "FROM lanes l LEFT JOIN (SELECT s.lane, length(line(r.n)) + 1 AS bytes, coalesce(r.time, r.at) AS time "
+        "FROM records r JOIN streams s ON s.id = r.stream) one ON one.lane = l.path "
         "GROUP BY l.path HAVING l.size OR count(one.lane) ORDER BY 3 DESC, 1",
         *(clock.now() - days * clock.DAY for days in (7, 30)),
     )
