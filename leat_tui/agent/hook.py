@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from leat_tui.agent.handover import Handover
+
 _PROJECT_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _STATES = {
     events.PROMPT: joined.WORKING,
@@ -37,8 +39,16 @@ class Hook:
         self.agent, self._state, self._given = agent, state, given
         self._event: str = given["hook_event_name"]
         self._session = str(given.get("session_id", ""))
+        self._handover: Handover | None = None
 
     def run(self) -> int:
+        try:
+            return self._answer()
+        finally:
+            if self._handover:
+                self._handover.close()
+
+    def _answer(self) -> int:
         agent, meaning = self.agent, events.EVENTS[self.agent.program].get(self._event)
         if meaning in (events.AFTER_TOOL, events.STOP, events.END) and agent.program == "claude":
             # No hook tells of a Yes in the terminal. Only what follows it does.
@@ -87,6 +97,7 @@ class Hook:
             self._given.get("source") == "compact" and self.agent.read("status").get("state") == joined.WORKING
         )
         self._set_status(joined.WORKING if is_mid_turn else joined.IDLE)
+        self._take_back_mail()
         bell = {"watchPaths": [self.agent.path("bell")]} if self.agent.program == "claude" else {}
         self._say(additionalContext=begin_session(self.agent), **bell)
         self._ensure_watcher()
@@ -161,6 +172,7 @@ class Hook:
     def _mail(self) -> "dict[str, Any]":
         """What `watch` has found for the agent. If a local bus has changed since, the mail is sorted here first."""
         self._ensure_watcher()
+        self._take_back_mail()
         mail = self.agent.read("mail")
         if not mail or (
             "folders" in mail and folder_signature(mail["folders"], tuple(mail["noise"])) != mail["signature"]
@@ -171,8 +183,18 @@ class Hook:
             mail = self.agent.read("mail")
         return mail
 
+    def _take_back_mail(self) -> None:
+        """What a killed hook was handing over."""
+        if os.path.exists(self.agent.path("handover.json")) and not is_locked(self.agent.path("handover.lock")):
+            from leat_tui.agent.session import take_back_mail
+
+            try:
+                take_back_mail(self.agent)
+            except Exception as error:  # The next hook tries again.
+                _log(self._state, error)
+
     def _hand_over(self, *, only_waking: bool) -> bool:
-        from leat_tui.agent.session import hand_over
+        from leat_tui.agent.handover import Handover
 
         def give(text: str) -> None:
             if self.agent.program == "codex" and self._event == "Stop":
@@ -180,7 +202,8 @@ class Hook:
             else:
                 self._say(additionalContext=text)
 
-        return hand_over(self.agent, give, only_waking)
+        self._handover = Handover(self.agent)
+        return self._handover.give(give, only_waking=only_waking)
 
     def _ensure_watcher(self) -> None:
         if (
@@ -233,4 +256,7 @@ def main(program: str, state: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:3]))
+    code = main(*sys.argv[1:3])
+    sys.stdout.flush()
+    # Python's own ending would take long enough for a kill to lose the mail that was just handed over.
+    os._exit(code)

@@ -3,7 +3,6 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable
 from contextlib import closing, suppress
 
 from leat_tui.errors import LeatError
@@ -40,13 +39,11 @@ def sort_mail(agent: Joined) -> None:
         box.sort()
 
 
-def hand_over(agent: Joined, give: Callable[[str], None], only_waking: bool) -> bool:
-    from leat_tui.service.agents.mailbox import Mailbox
+def take_back_mail(agent: Joined) -> None:
+    from leat_tui.agent.handover import Handover
 
-    with closing(Mailbox(agent)) as box:
-        given = box.hand_over(give, only_waking=only_waking)
-        box.sort()
-    return given
+    with closing(Handover(agent)) as handover:
+        handover.take_back()
 
 
 def start_watcher(agent: Joined) -> None:
