@@ -27,3 +27,7 @@ def ever_written(bus, lane):
 
 def texts_of(records):
     return [one["body"]["content"] for one in records if one["type"] == "message"]
+
+
+def acked(bus, name):
+    return {id for one in ever_written(bus, f"lanes/{name}.jsonl") if one["type"] == "ack" for id in one["ids"]}

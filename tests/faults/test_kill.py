@@ -9,19 +9,17 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from leat_tui.errors import Contended
 from leat_tui.model.draft import Draft
 from tests.faults.scale import size
+from tests.faults.victims import KILLED
 from tests.support.agents import git
 from tests.support.basics import leat, wait_for
 from tests.support.gitservers import TRANSPORTS
 from tests.support.leatbus import configure, landed, line, open_session
-
-KILLED = -9
 
 
 class Repository:
@@ -102,15 +100,11 @@ def place(request, tmp_path):
 
 
 @pytest.fixture
-def run(place, request, stack):
+def run(place, request, victims):
     variables = {"PATH": "/nowhere"} if request.node.callspec.params["place"].endswith("without git") else {}
-    argv = [sys.executable, "-P", Path(__file__).with_name("victim.py")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    victim = stack.enter_context(subprocess.Popen(argv, env={**os.environ, **variables}, **pipes))
 
     def run(arguments, kill_after=None):
-        print(json.dumps([[*arguments, "--json", "--bus", str(place.url)], kill_after]), file=victim.stdin, flush=True)
-        code, seconds, out, err = json.loads(victim.stdout.readline())
+        code, seconds, out, err, _ = victims.order([*arguments, "--json", "--bus", place.url], kill_after, variables)
         assert code in (0, KILLED) and "damaged" not in err and "vanished" not in err, (arguments, code, err)
         return code, seconds, [json.loads(row).get("text") for row in out.split("\n")[:-1]]
 

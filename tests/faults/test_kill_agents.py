@@ -1,0 +1,151 @@
+"""`kill -9` of a joined agent's hooks, of `watch`, and of everyone who takes part in an approval."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from leat_tui.model.draft import Draft
+from leat_tui.model.permissions import digest_of
+from tests.faults.lanes import acked, ever_written, on_tip, texts_of
+from tests.faults.scale import HUNG, episodes, size, transports
+from tests.faults.victims import Claude
+from tests.support.basics import wait_for
+from tests.support.leatbus import open_session
+
+BOBS = "lanes/bob.jsonl"
+
+
+@pytest.fixture
+def url(transport, serve):
+    return serve(transport).url
+
+
+@episodes(5)
+@transports("path")
+def test_killed_hooks_give_each_message_once(episode, url, agent, victims, no_watcher, record_property):
+    chance, said, sync = victims.chance, [], victims.on(url)
+    bob = Claude(victims, url, "bob")
+    with no_watcher():
+        while victims.kills.total() < size(12, 300):
+            if len(said) <= len({one["id"] for one in bob.heard}):
+                for _ in range(3):
+                    said.append(f"mail {len(said)} " + "long " * chance.choice([0, 0, 0, 0, 1000, 3000]))
+                    agent.write("lead", "bob", said[-1])
+                agent.push()
+                if str(url).startswith("git:"):
+                    # What `watch` would do. On a local bus the hook itself does it.
+                    sync("sync")
+                    (bob.folder / "mail.json").unlink(missing_ok=True)
+            case = chance.choice(["PostToolBatch", "UserPromptSubmit", "Stop"])
+            bob.hook(case, kill=case)
+        assert bob.drain() == said
+    victims.record(record_property, messages=len(said))
+
+
+@episodes(3)
+@transports("git")
+def test_a_killed_watch_sends_sorts_and_acks_everything(episode, url, bus, agent, victims, no_watcher, record_property):
+    do, said, queued = victims.on(url), [], []
+    bob = Claude(victims, url, "bob")
+    with no_watcher():
+        bob.hook("SessionStart")
+    while victims.kills.total() < size(3, 250):
+        if len(said) - len(bob.heard) < 3:
+            said.append(agent.say("lead", "bob", f"mail {len(said)}"))
+            queued.append(f"queued {len(queued)}")
+            with open_session(url) as session:
+                session.queue([Draft("operator", "lead", text=queued[-1])])
+        do("watch", kill="watch")
+        with no_watcher():
+            bob.hook("Stop")
+
+    def has_caught_up():
+        do("watch")
+        with no_watcher():
+            return len(bob.drain()) >= len(said) and acked(bus, "bob") == {one["id"] for one in said}
+
+    wait_for(has_caught_up, HUNG)
+    do("sync")
+    assert [one["id"] for one in bob.heard] == [one["id"] for one in said]
+    assert texts_of(ever_written(bus, "lanes/operator.jsonl")) == queued
+    victims.record(record_property, messages=len(said) + len(queued))
+
+
+def decisions_on(bus, request):
+    asked = next(one for one in on_tip(bus, BOBS) if one["id"] == request)
+    digest = digest_of(request, "bob", "operator", asked["body"]["content"])
+    decisions = [one["body"]["payload"] for one in on_tip(bus, "lanes/operator.jsonl")]
+    return ["allow" if one["allow"] else "deny" for one in decisions if one["request"] == digest]
+
+
+@episodes(3)
+@transports("git")
+def test_kills_never_turn_a_prompt_into_an_approval(episode, url, bus, victims, no_watcher, tmp_path, record_property):
+    """Every prompt is for the same command, so that an earlier decision would fit if anything let it."""
+    chance, here, desk = victims.chance, victims.on(url), victims.on(url, tmp_path / "desk")
+    desk("key", "create")
+    bob = Claude(victims, url, "bob", "--approvals")
+    known, outcomes = set(), []
+
+    def sync(do, *flags):
+        if do("sync", *flags, kill="sync").code:
+            do("sync", *flags)
+
+    def new_requests():
+        return {one["id"] for one in on_tip(bus, BOBS) if one["type"] == "message"} - known
+
+    def prompt(pool, verbs, kill):
+        hook = pool.submit(bob.hook, "PermissionRequest", kill)
+        with open_session(url, "bob") as session:
+            wait_for(lambda: hook.done() or session.outbox.having("queued"), HUNG)
+        sync(here, "--as", "bob")
+        if not (new := new_requests()):
+            return hook.result(), []
+        (request,) = new
+        known.add(request)
+        confirmed = []
+        for verb in verbs:
+            ran = desk(verb, request, kill=kill and "decision", codes=(0, 1))
+            assert ran.code != 1 or "already been decided" in ran.err, ran
+            confirmed += [{"approve": "allow", "deny": "deny"}[verb]] * (ran.code == 0)
+        sync(desk)
+        sync(here, "--as", "bob")
+        decided = decisions_on(bus, request)
+        assert len(decided) <= 1 and confirmed in ([], decided)
+        if not decided:
+            bob.hook("Stop")  # The user has answered in the terminal.
+        return hook.result(), decided
+
+    with no_watcher(), ThreadPoolExecutor() as pool:
+        try:
+            assert prompt(pool, ["approve"], "")[0]["decision"] == {"behavior": "allow"}
+            while victims.kills.total() < size(6, 250):
+                verbs = chance.sample(["approve", "deny"], chance.choice([0, 1, 2, 2]))
+                answer, decided = prompt(pool, verbs, "hook")
+                if answer is not None:
+                    assert ([answer["decision"]["behavior"]] if answer else []) == decided
+                    outcomes += decided or ["undecided"]
+        finally:
+            bob.hook("SessionEnd")
+    assert len(texts_of(ever_written(bus, BOBS))) == len(known)
+    counts = {name: outcomes.count(name) for name in ("allow", "deny", "undecided")}
+    victims.record(record_property, prompts=len(known), **counts)
+
+
+@episodes(2)
+def test_kills_never_end_a_hold(episode, bus, victims, no_watcher, tmp_path, record_property):
+    desk, is_held = victims.on(bus, tmp_path / "desk"), False
+    desk("key", "create")
+    bob = Claude(victims, bus, "bob")
+    settings = bob.folder / "agent.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"hold seconds": 0}))
+    with no_watcher():
+        while victims.kills.total() < size(4, 250):
+            if desk("release" if is_held else "hold", "bob", kill="hold or release").code:
+                desk("sync")
+            is_held = [one["body"]["thread_id"] for one in on_tip(bus, "lanes/operator.jsonl")][-1] == "HOLD"
+            while (answer := bob.hook("PreToolUse", kill="hook")) is None:
+                pass
+            assert (answer.get("permissionDecision") == "deny") == is_held
+    victims.record(record_property)
