@@ -221,7 +221,7 @@ class Inbox:
         if (source, me) != self._built_from:
             self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
             self._requests = []
-        if index.complete and last > self._last_n:
+        if index.has_marks and last > self._last_n:
             verdicts = {one.n: one for one in judged_between(store, me, streams, self._last_n, last)}
             found = mine.messages(index, list(verdicts), me.names, self._last_n, last)
             # What was only written under my name answers nothing.

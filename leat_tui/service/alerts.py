@@ -9,6 +9,7 @@ from leat_tui.service.events import Alerted, Events
 from leat_tui.service.pacing import AlertPacer
 from leat_tui.settings.remembered import Remembered
 from leat_tui.store.busstore import BusStore
+from leat_tui.store.ledger import highest_marks
 from leat_tui.sync.locate import Setup
 
 
@@ -25,9 +26,13 @@ class Alerts:
     def do_not_disturb(self) -> bool:
         return _wishes(self._setup.remembered).do_not_disturb
 
-    def begin(self, store: BusStore) -> None:
-        """Call when a sync has finished. What the first one brought is history, which never alerts."""
-        if store not in self._positions and store.index.complete:
+    def begin(self, store: BusStore, *, has_synced: bool) -> None:
+        """Call when a bus has changed. What the first sync brings is history, which never alerts."""
+        if store in self._positions or not store.index.has_marks:
+            return
+        if not store.index.complete:
+            self._positions.setdefault(store, Position(highest_marks(store.state), {}))
+        elif has_synced:
             self._positions.setdefault(store, Position.at_end_of(store.index.streams()))
 
     def consider(self, look: Look) -> None:

@@ -50,8 +50,7 @@ class Surveys:
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Changed) and not event.only_time and (bus := self._buses.get(event.bus)):
-            if bus.syncing.status.synced:
-                self._alerts.begin(bus.store)
+            self._alerts.begin(bus.store, has_synced=bool(bus.syncing.status.synced))
             with self._change:
                 self._stale |= {event.bus, *(one.key for one in across_bridge(bus.store, bus.store.open_buses()))}
                 self._change.notify()
@@ -94,5 +93,5 @@ class Surveys:
         if survey.waking:
             self._wakings[bus.key] = survey.waking
         self._events.emit(Surveyed(bus.key, survey))
-        if survey.complete and index.file == file:
+        if index.has_marks and index.file == file:
             self._alerts.consider(Look(bus.store, streams, survey))

@@ -6,8 +6,9 @@ A large bus is built several times over, each time from further back, so that it
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 
 from leat_tui.buses.protocol import Bus, LaneChange, Progress, Pull, quiet
 from leat_tui.errors import StoreError
@@ -98,8 +99,7 @@ def _build(
             _fill(db, store, kind, pull, lanes, progress)
             set_meta(db, "stamp", index.stamp)
             for done, statement in enumerate(schema.INDEXES):
-                progress(f"indexing {90 + 10 * done // len(schema.INDEXES)}%")
-                db.execute(statement)
+                _run_reporting(db, statement, partial(progress, f"indexing {90 + 10 * done // len(schema.INDEXES)}%"))
             notices = [text for one in later for text in Indexer(db, store, kind).write(one, quiet)]
             db.execute("COMMIT")
             db.executescript("PRAGMA journal_mode = WAL")
@@ -132,6 +132,26 @@ def _fill(
     if kind == WHOLE:
         # Before anyone reads this index, whose cursors will pass the unused marks for good.
         store.state.forget(RESERVED)
+
+
+def _run_reporting(db: sqlite3.Connection, statement: str, report: Callable[[], None]) -> None:
+    """One statement can take many seconds, during which new mail must still arrive."""
+    raised: list[BaseException] = []
+
+    def has_failed() -> bool:
+        try:
+            report()
+        except BaseException as error:
+            raised.append(error)  # SQLite would say only that it was interrupted.
+        return bool(raised)
+
+    report()
+    db.set_progress_handler(has_failed, 200_000)
+    try:
+        db.execute(statement)
+    except sqlite3.Error as error:
+        raise (raised[0] if raised else error) from None
+    db.set_progress_handler(None, 0)
 
 
 def _remove_builds(index: Index, keep: str) -> None:

@@ -11,6 +11,8 @@ from leat_tui.store.indexer import Indexer
 from leat_tui.store.spool import Spool
 
 _LOCAL_PAUSE = 0.3
+# Pulling takes at most one part in this many of the build's time.
+_SHARE = 5
 # A smaller bus is indexed in a moment. The same limit holds for what one later pull may bring.
 LARGE = 2_000_000
 
@@ -39,8 +41,7 @@ class PendingPulls:
             if not pull.afresh:
                 self._take(pull)
                 pause = _LOCAL_PAUSE if self._bus.watched() else self._bus.poll_seconds
-                # The build keeps at least four fifths of the time.
-                self._due = began + max(pause, 5 * (time.monotonic() - began))
+                self._due = began + max(pause, _SHARE * (time.monotonic() - began))
 
     def _take(self, pull: Pull) -> None:
         if pull.changes or (pull.memo, pull.facts) != (self._last.memo, self._last.facts):

@@ -47,6 +47,7 @@ class Mailbox:
         self.agent = agent
         self.bus = BusService(Session(setup or Setup(home_of(agent)), target_of(agent), live=True), Events())
         self._store, self._cap = self.bus.store, WakeCap(agent, self.bus)
+        self._store.delivers_early = True
         # The sender and the sort of each waiting record, by index file and number.
         self._sorted: dict[tuple[str, int], tuple[str, Sort]] = {}
 
@@ -59,7 +60,7 @@ class Mailbox:
         with locked(Path(agent.path("sort.lock")), 5, f"sorting {agent.name}'s mail"):
             checked = self._pull_if_local()
             store.index.reopen()
-            if store.index.complete:
+            if store.index.has_marks:
                 self._note_hold()
             with self.bus.reading.receive(agent.name, receipts=False, all_channels=True, wait=5) as delivery:
                 sorts = self._sorts(delivery.numbers)

@@ -1,0 +1,256 @@
+"""What another window sees while a large bus is first indexed."""
+
+import random
+import shutil
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from leat_tui.errors import StoreError
+from leat_tui.service.cursors import mark_read
+from leat_tui.store import build
+from leat_tui.store.pending import LARGE
+from leat_tui.store.queries.streams import holes
+from tests.support.leatbus import indexed, line, read, rewrite, serving
+
+LANE = "lanes/alice.jsonl"
+OLD = [f"old {n}" for n in range(3000)]
+LINES = [line(text + " " * 1000, n) for n, text in enumerate(OLD)]
+
+
+def stripped(texts):
+    return [text.strip() for text in texts]
+
+
+def shown(session):
+    return stripped(indexed(session))
+
+
+def previews_during_build(session, onlooker, meanwhile=lambda: None):
+    previews = []
+
+    def look(_):
+        onlooker.index.reopen()
+        if onlooker.index.has_marks and not onlooker.index.complete:
+            mark_read(onlooker)
+            previews.append(shown(onlooker))
+            if len(previews) == 1:
+                meanwhile()
+
+    session.pull(look)
+    return previews
+
+
+def test_the_preview_holds_the_newest_messages_and_consumes_nothing(bus, agent, join):
+    rewrite(agent, LANE, b"".join(LINES))
+    session = join(bus)
+    first = previews_during_build(session, join(bus))[0]
+    assert first == OLD[-len(first) :] and 0 < len(first) < len(OLD)
+    assert stripped(read(session)) == OLD
+
+
+@pytest.mark.parametrize("ending", [b"\n", b""])
+def test_new_traffic_shows_in_the_preview_and_stays_in_the_index(bus, agent, join, ending):
+    rewrite(agent, LANE, b"".join(LINES)[:-1] + ending)
+
+    def talk():
+        rewrite(agent, LANE, b"".join(LINES) + line("more", len(OLD)))
+        rewrite(agent, "lanes/bob.jsonl", line("hello", sender="bob"))
+
+    session = join(bus)
+    previews = previews_during_build(session, join(bus), talk)
+    assert previews[-1] == [*previews[0], "more", "hello"]
+    assert shown(session) == [*OLD, "more", "hello"]
+    assert stripped(read(session)) == [*OLD, "more", "hello"]
+    assert session.notices == []
+
+
+def test_a_lane_rewritten_meanwhile_is_reported_once(bus, agent, join):
+    rewrite(agent, LANE, b"".join(LINES))
+    session = join(bus)
+    previews = previews_during_build(session, join(bus), lambda: rewrite(agent, LANE, b"".join(LINES[-5:])))
+    assert previews[-1] == previews[0]
+    assert shown(session) == stripped(read(session)) == OLD[-5:]
+    assert session.notices == [f"{LANE} was rewritten: 2995 of the records it had were removed or changed"]
+
+
+def test_a_flood_meanwhile_waits_for_the_next_pull(bus, agent, join):
+    rewrite(agent, LANE, b"".join(LINES))
+    flood = b"".join(line("flood" + " " * 1000, n, "bob") for n in range(LARGE // 1000))
+    session = join(bus)
+    previews_during_build(session, join(bus), lambda: rewrite(agent, "lanes/bob.jsonl", flood))
+    assert shown(session) == OLD
+    assert stripped(read(session)) == OLD + ["flood"] * (LARGE // 1000)
+
+
+def test_the_build_outlives_the_bus(bus, agent, join):
+    rewrite(agent, LANE, b"".join(LINES))
+    session = join(bus)
+    previews_during_build(session, join(bus), lambda: bus.rename(bus.with_name("gone")))
+    assert session.index.complete and shown(session) == OLD
+
+
+@pytest.fixture
+def in_steps(monkeypatch):
+    """A small bus is then built as a large one is, and asked for news at every chance."""
+    monkeypatch.setattr("leat_tui.store.build.STEPS", ((2000, 0), (12_000, 0)))
+    monkeypatch.setattr("leat_tui.store.pending._LOCAL_PAUSE", 0)
+    monkeypatch.setattr("leat_tui.store.pending._SHARE", 0)
+
+
+def early_mail(mailbox):
+    mailbox.delivers_early = True
+    mailbox.index.reopen()
+    with serving(mailbox).reading.receive(mailbox.name) as delivery:
+        return [entry.record.text for entry in delivery.entries()]
+
+
+def untidy_lane(chance, sender, texts):
+    data = b""
+    for seq, text in enumerate(texts):
+        one = line(text, seq, sender)
+        data += chance.choice([one] * 6 + [one[:-1], b"\n" + one, b"\ntorn\n" + one, one + one])
+    return data.rstrip(b"\n") + b"\n"
+
+
+def rises(session, lane):
+    marks = [entry.mark for entry in session.index.entries("s.lane = ? ORDER BY r.n", lane)]
+    return marks == sorted(set(marks))
+
+
+def test_history_fills_in_from_the_newest_backwards(bus, agent, join, in_steps):
+    rewrite(agent, LANE, b"".join(LINES[:100]))
+    previews = previews_during_build(join(bus), join(bus))
+    assert all(one == OLD[100 - len(one) : 100] for one in previews)
+    assert 0 < len(previews[0]) < len(previews[-1]) < 100
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_mail_taken_during_builds_that_are_cut_short_comes_exactly_once(bus, agent, join, in_steps, seed):
+    chance, got, lanes = random.Random(seed), [], {}
+    written = {name: [f"{name} {n}" + chance.choice(["", "}{"]) for n in range(80)] for name in ("alice", "bob")}
+
+    def write(count):
+        name = chance.choice(list(written))
+        new = [f"{name} {len(written[name]) + n}" for n in range(count)]
+        written[name] += new
+        lanes[name] += untidy_lane(chance, name, new)
+        rewrite(agent, f"lanes/{name}.jsonl", lanes[name])
+
+    for name, texts in written.items():
+        lanes[name] = untidy_lane(chance, name, texts)
+        rewrite(agent, f"lanes/{name}.jsonl", lanes[name])
+    session, mailbox = join(bus), join(bus)
+
+    def meanwhile(text):
+        if text.startswith("indexing"):
+            got.extend(early_mail(mailbox))
+            if (roll := chance.random()) < 0.12:
+                write(2)
+            elif roll < 0.16:
+                raise Killed
+
+    for _ in range(2):
+        while not session.index.complete:
+            with suppress(Killed):
+                session.pull(meanwhile)
+        assert got
+        got += read(session)
+        assert sorted(got) == sorted(written["alice"] + written["bob"])
+        for name, texts in written.items():
+            lane = f"lanes/{name}.jsonl"
+            assert [text for text in indexed(session) if text.startswith(name)] == texts
+            assert rises(session, lane) and holes(session.index, lane) == []
+        # Again, with a ledger that knows only the start of a lane.
+        shutil.rmtree(session.index.folder)
+        session.index.reopen()
+        write(30)
+
+
+def test_a_lane_that_ends_in_no_record_keeps_its_older_mail(bus, agent, join, in_steps):
+    start = b"".join(LINES[:20]) + b"torn\n" * 4000
+    rewrite(agent, LANE, start)
+    session, mailbox, got = join(bus), join(bus), []
+
+    def meanwhile(text):
+        if text.startswith("indexing"):
+            if not agent.path.joinpath(LANE).read_bytes().endswith(b"}\n"):
+                rewrite(agent, LANE, start + line("new", 20))
+            got.extend(early_mail(mailbox))
+
+    session.pull(meanwhile)
+    assert got == ["new"] and stripped(read(session)) == OLD[:20] and rises(session, LANE)
+
+
+def test_a_record_put_at_the_start_of_a_known_lane_never_shares_a_mark_with_new_mail(bus, agent, join, in_steps):
+    rewrite(agent, LANE, b"".join(LINES[:50]))
+    session = join(bus)
+    assert stripped(read(session)) == OLD[:50]
+    rewrite(agent, LANE, lane := line("inserted") + b"".join(LINES[:50]))
+    session.index.discard()
+    mailbox, got, files = join(bus), [], []
+
+    def meanwhile(text):
+        if text.startswith("indexing"):
+            got.extend(early_mail(mailbox))
+
+    def sends_late(function):
+        def late(db, store, kind, pull, lanes, progress):
+            files.append(kind)
+            if files.count("index-") == 1:
+                rewrite(agent, LANE, lane + line("new", 51))
+            function(db, store, kind, pull, lanes, progress)
+
+        return late
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("leat_tui.store.indexer._BATCH", 10)
+        patch.setattr(build, "_fill", sends_late(build._fill))
+        session.pull(meanwhile)
+    assert files.count("index-") == 2
+    assert (got, read(session)) == (["new"], ["inserted"])
+
+
+@pytest.fixture
+def on_several_cores(monkeypatch):
+    monkeypatch.setattr("leat_tui.store.parallel.WORTH_A_PROCESS", 1000)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+
+
+def test_several_processes_build_the_same_index_as_one(bus, agent, join, request):
+    chance = random.Random(1)
+    for name in ("alice", "bob", "carol"):
+        texts = [f"{name} {n} {chance.choice(['@lead?', 'needs a human', '日本語'])}" for n in range(400)]
+        rewrite(agent, f"lanes/{name}.jsonl", untidy_lane(chance, name, texts))
+
+    def built():
+        session.index.discard()
+        session.pull()
+        tables = ("records", "streams", "refs", "problems", "lanes", "word_blocks", "line_blocks")
+        return [sorted(session.index.rows(f"SELECT * FROM {table}")) for table in tables]
+
+    session = join(bus)
+    by_one = built()
+    request.getfixturevalue("on_several_cores")
+    assert built() == by_one and len(by_one[0]) == 1200
+
+
+def test_a_process_that_dies_while_it_reads_lanes_costs_only_that_build(bus, agent, join, on_several_cores):
+    rewrite(agent, LANE, b"".join(LINES))
+    session = join(bus)
+
+    def kill(_):
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if "leat_tui.store.parallel" in child.cmdline():
+                    child.kill()
+
+    with pytest.raises(StoreError, match="stopped early"):
+        session.pull(kill)
+    assert stripped(read(session)) == OLD
+    assert [file.name for file in session.index.folder.iterdir() if "index-" not in file.name] == ["current"]
