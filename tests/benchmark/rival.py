@@ -25,7 +25,7 @@ def _figures(launch, agent, ready):
             if run == 2:
                 window.drawn(ready, seconds=LONGEST_SECONDS)
                 time.sleep(2)
-                shares, sizes = zip(*[(window.cpu_share(3), window.memory()) for _ in range(3)], strict=True)
+                shares, sizes = zip(*[(window.cpu_share(6), window.memory()) for _ in range(2)], strict=True)
                 latencies = arrivals(agent, window, 7, 1)
     return dict(zip(_FIGURES, (launches, latencies, shares, sizes), strict=True))
 
