@@ -1,7 +1,10 @@
 """Getting the user's attention through the terminal: its title, its bell and the desktop."""
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual.notifications import SeverityLevel
 
 from leat_tui.model.record import destination
 from leat_tui.render.safe import gist, safe_line
@@ -11,32 +14,33 @@ if TYPE_CHECKING:
     from leat_tui.desk.alerts import Alert
 
 
-class AlertText(NamedTuple):
-    """Both texts are safe."""
+class Attention:
+    def __init__(
+        self, config: Config, toast: Callable[[str, str, SeverityLevel], object], to_terminal: Callable[[str], object]
+    ) -> None:
+        self._config, self._toast, self._to_terminal = config, toast, to_terminal
+        self._waiting: int | None = None
 
-    title: str
-    body: str
-    is_urgent: bool
+    def alert(self, burst: "list[Alert]", *, is_away: bool) -> None:
+        from leat_tui.desk.alerts import leading  # Late, since the first frame has no alerts.
 
+        alert = leading(burst)
+        record, body = alert.entry.record, gist(alert.summary, 200)
+        is_urgent = record.priority == "urgent"
+        title = f"{safe_line(record.sender, 40)} → {safe_line(destination(record), 40)}"
+        title = "Agents are looping" if alert.loop else title
+        title += " (urgent)" * is_urgent + (f", and {len(burst) - 1} more" if burst[1:] else "")
+        self._toast(body, title, "warning" if is_urgent else "information")
+        if is_away and self._config.bell:
+            self._to_terminal("\a")
+        if is_away and self._config.desktop:
+            self._to_terminal(desktop_notification(f"leat-tui {title}", body))
 
-def describe(burst: "list[Alert]") -> AlertText:
-    from leat_tui.desk.alerts import leading  # Late, since the first frame has no alerts.
-
-    alert = leading(burst)
-    record = alert.entry.record
-    is_urgent = record.priority == "urgent"
-    title = f"{safe_line(record.sender, 40)} → {safe_line(destination(record), 40)}"
-    title = "Agents are looping" if alert.loop else title
-    title += " (urgent)" * is_urgent + (f", and {len(burst) - 1} more" if burst[1:] else "")
-    return AlertText(title, gist(alert.summary, 200), is_urgent)
-
-
-def sequences_when_away(text: AlertText, config: Config) -> list[str]:
-    return ["\a"] * config.bell + [desktop_notification(f"leat-tui {text.title}", text.body)] * config.desktop
-
-
-def terminal_title(waiting: int) -> str:
-    return f"\x1b]2;({waiting}) leat-tui\x07" if waiting else "\x1b]2;leat-tui\x07"
+    def show_waiting(self, waiting: int) -> None:
+        """In the terminal's title."""
+        if waiting != self._waiting:
+            self._waiting = waiting
+            self._to_terminal(f"\x1b]2;({waiting}) leat-tui\x07" if waiting else "\x1b]2;leat-tui\x07")
 
 
 def desktop_notification(title: str, body: str) -> str:

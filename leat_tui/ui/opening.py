@@ -1,4 +1,4 @@
-"""Where the window opens, when that is not where it was left."""
+"""Where the window opens: as it was left, on the demo's panes, or at a record."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from leat_tui.errors import LeatError
 from leat_tui.model.record import conversation_of
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.layout import Node, Split, panes_of
+from leat_tui.ui.read_tracker import ReadTracker
+from leat_tui.ui.saved_layout import layout_name, restore_layout
 from leat_tui.ui.views.page import PageInputs
 from leat_tui.ui.views.table import make_page
 from leat_tui.ui.widgets.panes import Arrangement
@@ -20,7 +22,17 @@ class Start(NamedTuple):
     demo_size: tuple[int, int] | None = None
 
 
-def demo_arrangement(inputs: PageInputs, columns: int, rows: int) -> Arrangement:
+def first_arrangement(start: Start, inputs: PageInputs, reads: ReadTracker, problems: list[str]) -> Arrangement:
+    if start.demo_size:
+        return _demo_arrangement(inputs, *start.demo_size)
+    if saved := inputs.preferences.layout(layout_name(bus.store for bus in inputs.buses.values())):
+        if restored := restore_layout(saved, inputs, reads):
+            return restored
+        problems.append("the saved layout could not be read, so it starts afresh")
+    return Arrangement({0: make_page(ALL, inputs)})
+
+
+def _demo_arrangement(inputs: PageInputs, columns: int, rows: int) -> Arrangement:
     """What needs the user, and as far as there is room, the team and its traffic."""
     root: Node = 0
     if columns >= 170 and rows >= 36:

@@ -1,12 +1,24 @@
-"""A theme of ours as one of Textual's, for the few stock widgets that we use."""
+"""Choosing a theme, and giving it to Textual for the few stock widgets that we use."""
 
+import os
 from typing import Any
 
 from textual.app import App
 from textual.theme import BUILTIN_THEMES
 from textual.theme import Theme as TextualTheme
 
-from leat_tui.settings.themes import Theme
+from leat_tui.errors import LeatError
+from leat_tui.service.preferences import Preferences
+from leat_tui.settings.home import Home
+from leat_tui.settings.themes import Theme, builtin_dark, load_theme
+
+
+def chosen_theme(home: Home, preferences: Preferences, problems: list[str]) -> Theme:
+    try:
+        return load_theme(home, "terminal" if "NO_COLOR" in os.environ else preferences.get("theme"))
+    except LeatError as error:
+        problems.append(str(error))
+        return builtin_dark(home)
 
 
 def use_theme(app: App[Any], theme: Theme) -> None:

@@ -1,6 +1,5 @@
 """The one screen. It hands each widget what it shows, and answers the messages that they post."""
 
-import os
 from collections.abc import Callable
 from typing import Literal
 
@@ -10,44 +9,44 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.timer import Timer
 
-from leat_tui.desk.views import ALL, Link, View
+from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.palette import Palette
-from leat_tui.render.safe import gist, safe
+from leat_tui.render.safe import safe
 from leat_tui.service.config_file import ConfigFile
 from leat_tui.service.drafts import Typed
 from leat_tui.service.events import Alerted, Event, Notice, Surveyed
 from leat_tui.service.preferences import Preferences
 from leat_tui.service.service import Service
 from leat_tui.settings.keymap import build_keymap
-from leat_tui.settings.themes import Theme, builtin_dark, load_theme
-from leat_tui.ui import alerts
+from leat_tui.settings.themes import Theme
+from leat_tui.ui.alerts import Attention
 from leat_tui.ui.background import RunOnScreen
-from leat_tui.ui.content import address, status
+from leat_tui.ui.content import status
+from leat_tui.ui.content.address import address_text
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.content.sidebar import Fold, Listing
 from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
-from leat_tui.ui.opening import Start, demo_arrangement, link_to
+from leat_tui.ui.opening import Start, first_arrangement, link_to
 from leat_tui.ui.polling import POLL_SECONDS, Poller
 from leat_tui.ui.presence import Presence
 from leat_tui.ui.read_tracker import ReadTracker
-from leat_tui.ui.saved_layout import layout_name, layout_setting, restore_layout
-from leat_tui.ui.theming import use_theme
+from leat_tui.ui.saved_layout import layout_name, layout_setting
+from leat_tui.ui.theming import chosen_theme, use_theme
 from leat_tui.ui.undoing import Undoing
 from leat_tui.ui.views.page import Page, PageInputs
 from leat_tui.ui.views.table import listed_views, make_page, page_class
 from leat_tui.ui.views.timeline_page import TimelinePage
-from leat_tui.ui.widgets.address import AddressText
 from leat_tui.ui.widgets.composer import Composer
 from leat_tui.ui.widgets.dialog import Dialog
 from leat_tui.ui.widgets.drawn import Drawn, Holder
 from leat_tui.ui.widgets.messages import Changed, Clicked, CopyRequested, DrawingFailed
 from leat_tui.ui.widgets.pane import Pane, PaneHeader
-from leat_tui.ui.widgets.panes import Arrangement, Panes
+from leat_tui.ui.widgets.panes import Panes
 from leat_tui.ui.widgets.sidebar import Sidebar
 from leat_tui.ui.widgets.status import StatusBar, StatusText
 
@@ -73,7 +72,7 @@ class Window(Screen[None]):
         start: Start,
     ) -> None:
         super().__init__()
-        self.service, self.names, self.post, self._to_terminal = service, names, post, to_terminal
+        self.service, self.names, self.post = service, names, post
         self.mode: Mode = "view"
         self.started, self._start = False, start
         self.remark = ""
@@ -82,7 +81,6 @@ class Window(Screen[None]):
         self.poller: Poller | None = None
         self._saving: Timer | None = None
         self._countdown: Timer | None = None
-        self._terminal_title = ""
 
         self.hub = Hub(service, post, self._on_service_event)
         actions, problems = build_keymap(service.config.keys, service.home)
@@ -90,36 +88,19 @@ class Window(Screen[None]):
         self.keys = Keys(actions)
         self.preferences = Preferences(service.config, service.remembered, self.hub.write)
         self.presence = Presence(self.hub.note_look)
+        self._attention = Attention(service.config, self.toast, to_terminal)
         self.reads = ReadTracker(self.hub.read_through)
         self.drafting = Drafting(self.hub, self.complain)
         self.undoing = Undoing(self.drafting, post, self.complain)
         self.inputs = PageInputs(self.hub.buses, self.keys, post, self.preferences, self.notices, self.preferences.utc)
         self.listing = Listing(self.hub.buses, self.preferences)
 
-        self.palette = palette = Palette(self._chosen_theme(service.setup.notices))
-        self.panes = Panes(palette, self._first_arrangement())
+        self.palette = palette = Palette(chosen_theme(service.home, self.preferences, service.setup.notices))
+        self.panes = Panes(palette, first_arrangement(start, self.inputs, self.reads, service.setup.notices))
         self.sidebar = Sidebar(palette, self.listing.rows)
         self.composer = Composer(palette, self.keys)
         self.status = StatusBar(palette, self.keys)
         self.dialog = Dialog(palette)
-
-    def _chosen_theme(self, problems: list[str]) -> Theme:
-        try:
-            return load_theme(
-                self.service.home, "terminal" if "NO_COLOR" in os.environ else self.preferences.get("theme")
-            )
-        except LeatError as error:
-            problems.append(str(error))
-            return builtin_dark(self.service.home)
-
-    def _first_arrangement(self) -> Arrangement:
-        if self._start.demo_size:
-            return demo_arrangement(self.inputs, *self._start.demo_size)
-        if saved := self.preferences.layout(layout_name(self.hub.stores)):
-            if restored := restore_layout(saved, self.inputs, self.reads):
-                return restored
-            self.service.setup.notices.append("the saved layout could not be read, so it starts afresh")
-        return Arrangement({0: make_page(ALL, self.inputs)})
 
     def compose(self) -> ComposeResult:
         # A worker's answer would have nowhere to go yet, so the slower views wait for `start`.
@@ -184,7 +165,7 @@ class Window(Screen[None]):
     def _config_changed(self, problems: list[str]) -> None:
         actions, wrong_keys = build_keymap(self.service.config.keys, self.service.home)
         self.keys.use(actions)
-        if (theme := self._chosen_theme(problems)) != self.palette.theme:
+        if (theme := chosen_theme(self.service.home, self.preferences, problems)) != self.palette.theme:
             self.use_theme(theme)
         for bus in self.hub.buses.values():
             bus.service.syncing.changed()
@@ -245,15 +226,12 @@ class Window(Screen[None]):
         page, typing = self.page, self.mode == "composer"
         if self.started and not typing:  # The aim never changes under the user's fingers.
             self.drafting.follow(page)
-        typed, bus = self.drafting.typed, self.drafting.bus
-        self.composer.show(typed.text if typed else "")
-        several = len(self.hub.buses) > 1
-        route = address.route(typed, bus, name_bus=several) if typed and bus else address.nobody(self.current_bus)
-        replying = address.replying(typed) if typed and not page.is_queue else []
-        notes = [replying, *(address.advising(self.drafting.advice()[:2]) if typing else ())]
-        answers = tuple(gist(one.label, 200) for one in page.answers()) if self.mode == "view" else ()
-        text = AddressText(route, notes, address.TYPING_HINTS if typing else page.hints(), typing, answers)
-        self.composer.address.show(self.search_field if self.mode == "search" else text)
+        self.composer.show(self.drafting.typed.text if self.drafting.typed else "")
+        self.composer.address.show(
+            self.search_field
+            if self.mode == "search"
+            else address_text(self.drafting, page, self.current_bus, typing=typing, answering=self.mode == "view")
+        )
 
     def _update_sidebar(self) -> None:
         self.listing.update(listed_views(self.inputs), self.page.view, self.app.size.height - 3)
@@ -335,7 +313,7 @@ class Window(Screen[None]):
         elif isinstance(event, Surveyed):
             self._surveyed()
         elif isinstance(event, Alerted):
-            self._alert(alerts.describe(event.burst))
+            self._attention.alert(event.burst, is_away=self.presence.is_away)
         elif not event.only_time:
             self._bus_changed(self.hub.buses[event.bus])
 
@@ -352,15 +330,7 @@ class Window(Screen[None]):
             page.counts_changed()
         self.dialog.refill()
         self.poll()
-        title = alerts.terminal_title(sum(bus.survey.needs for bus in self.hub.buses.values()))
-        if title != self._terminal_title:
-            self._terminal_title = title
-            self._to_terminal(title)
-
-    def _alert(self, text: alerts.AlertText) -> None:
-        self.toast(text.body, text.title, "warning" if text.is_urgent else "information")
-        for sequence in alerts.sequences_when_away(text, self.service.config) if self.presence.is_away else ():
-            self._to_terminal(sequence)
+        self._attention.show_waiting(sum(bus.survey.needs for bus in self.hub.buses.values()))
 
     # What actions call.
 

@@ -54,17 +54,30 @@ def prompt(window: Window, title: str, chosen: Callable[[str], object], placehol
 def read(
     window: Window, title: str, paragraphs: Callable[[], Sequence[Line]], copied: Callable[[], str] | None = None
 ) -> None:
-    """Show text of any length. It is made on a worker. `y` copies it, or else what `copied` gives."""
+    """Show text of any length. `y` copies it, or else what `copied` gives."""
     question = Question(title, typed=None, hint="↑↓ scroll · y copies · Esc closes", large=True)
+
+    def shown(reader: Reader) -> None:
+        question.keys["y"] = lambda _: window.copy(copied() if copied else reader.text.removesuffix("\n"))
+
+    ask_with_text(window, question, paragraphs, shown)
+
+
+def ask_with_text(
+    window: Window, question: Question, paragraphs: Callable[[], Sequence[Line]], shown: Callable[[Reader], object]
+) -> None:
+    """The text is made on a worker. `shown` is called once it is in the dialog, and not if making it failed."""
 
     def show(reader: Reader) -> None:
         question.reader = reader
-        question.keys["y"] = lambda _: window.copy(copied() if copied else reader.text.removesuffix("\n"))
+        shown(reader)
+
+    def failed(words: str) -> None:
+        question.reader = Reader([[(safe(words), "error")]])
 
     question.reader = Reader([[("…", "muted")]])
     window.dialog.ask(question)
-    job = Latest(window.post, lambda words: show(Reader([[(safe(words), "error")]])))
-    job.start([], lambda: Reader(paragraphs()), show)
+    Latest(window.post, failed).start([], lambda: Reader(paragraphs()), show)
 
 
 def view_meant(window: Window) -> View:

@@ -8,8 +8,7 @@ from leat_tui.model.permissions import Decision
 from leat_tui.model.steering import choices_of, is_question
 from leat_tui.render.lines import Line
 from leat_tui.render.safe import safe, safe_line
-from leat_tui.ui.actions.choosing import prompt, timeline_page
-from leat_tui.ui.background import Latest
+from leat_tui.ui.actions.choosing import ask_with_text, prompt, timeline_page
 from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -38,8 +37,7 @@ def decide(window: Window) -> None:
         else:
             question.reader.page(1)  # Nothing is allowed before its end has been on screen.
 
-    def show(reader: Reader) -> None:
-        question.reader = reader
+    def shown(_: Reader) -> None:
         if is_question(record):
             question.keys |= {str(n): partial(allow, choice) for n, choice in enumerate(choices_of(record), 1)}
             question.keys["i"] = lambda _: prompt(window, f"Answer {record.sender}", partial(send, True))
@@ -53,7 +51,5 @@ def decide(window: Window) -> None:
     how = "a digit chooses · i own words" if is_question(record) else "Ctrl+Y allows, once all is shown"
     title = f"{safe_line(record.sender, 60)} waits for you"
     question = Question(title, typed=None, hint=f"{how} · n denies · Esc closes", large=True, stays_uncovered=True)
-    question.reader = Reader([[("…", "muted")]])
     question.keys["n"] = lambda _: prompt(window, "Deny, because", partial(send, False), "a reason, or nothing")
-    window.dialog.ask(question)
-    Latest(window.post, window.complain).start([], lambda: Reader(paragraphs()), show)
+    ask_with_text(window, question, paragraphs, shown)

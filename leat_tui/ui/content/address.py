@@ -1,22 +1,50 @@
 """What the address line says of the message that is being written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from leat_tui.render.lines import Line
 from leat_tui.render.palette import author_style
 from leat_tui.render.safe import gist, safe_line
 from leat_tui.service.drafts import Typed
 from leat_tui.service.recipients import Advice
+from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import OpenBus
+from leat_tui.ui.views.page import Page
 
-TYPING_HINTS = {"send": "sends", "leave": "leaves", "newline": "new line"}
+_TYPING_HINTS = {"send": "sends", "leave": "leaves", "newline": "new line"}
 
 
-def nobody(bus: OpenBus | None) -> Line:
+class AddressText(NamedTuple):
+    route: Line
+    # Further lines, about the message being answered and about the recipients.
+    notes: list[Line]
+    # The words for each action that is hinted at.
+    hints: Mapping[str, str]
+    active: bool = False
+    # What each digit sends, in safe words.
+    answers: tuple[str, ...] = ()
+
+
+def address_text(
+    drafting: Drafting, page: Page, current: OpenBus | None, *, typing: bool, answering: bool
+) -> AddressText:
+    """`answering` says that the digits would send the page's answers."""
+    typed, bus = drafting.typed, drafting.bus
+    route = _route(typed, bus, name_bus=len(page.inputs.buses) > 1) if typed and bus else _nobody(current)
+    notes = [
+        _replying(typed) if typed and not page.is_queue else [],
+        *(_advising(drafting.advice()[:2]) if typing else ()),
+    ]
+    answers = tuple(gist(one.label, 200) for one in page.answers()) if answering else ()
+    return AddressText(route, notes, _TYPING_HINTS if typing else page.hints(), typing, answers)
+
+
+def _nobody(bus: OpenBus | None) -> Line:
     return [(bus.store.name, author_style(bus.store.name)), (" · no recipient chosen", "muted")] if bus else []
 
 
-def route(typed: Typed, bus: OpenBus, *, name_bus: bool) -> Line:
+def _route(typed: Typed, bus: OpenBus, *, name_bus: bool) -> Line:
     from leat_tui.desk.replies import reports_to_lead  # Late, since the first frame has no recipient.
 
     store = bus.store
@@ -39,7 +67,7 @@ def route(typed: Typed, bus: OpenBus, *, name_bus: bool) -> Line:
     return line
 
 
-def replying(typed: Typed) -> Line:
+def _replying(typed: Typed) -> Line:
     if not typed.parent:
         return []
     record = typed.parent.record
@@ -47,5 +75,5 @@ def replying(typed: Typed) -> Line:
     return [("  ↳ replying to ", "muted"), author, (f" {gist(record.text)}", "muted")]
 
 
-def advising(advice: Iterable[Advice]) -> list[Line]:
+def _advising(advice: Iterable[Advice]) -> list[Line]:
     return [[(f"  {gist(one.note, 300)}", "warning" if one.unread else "muted")] for one in advice]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from leat_tui.render.cells import cells
 from leat_tui.render.lines import Line, character_at, overlay, part, plain, width_of
 from leat_tui.ui.content.field import Field
+from leat_tui.ui.content.scrolling import Scrolling
 
 _STEPS = {"left": -1, "h": -1, "right": 1, "l": 1}
 
 
-class Pager:
+class Pager(Scrolling):
     """Scrolls like `Rows`. The lines must already be safe."""
 
     def __init__(self) -> None:
@@ -33,12 +34,6 @@ class Pager:
 
     def scroll(self, lines: int) -> None:
         self.top = max(0, min(self.top + lines, len(self._lines) - self.height))
-
-    def step(self, direction: int) -> None:
-        self.scroll(direction)
-
-    def page(self, direction: int) -> None:
-        self.scroll(direction * max(1, self.height - 1))
 
     def to_top(self) -> None:
         self.top = self.left = 0

@@ -7,12 +7,13 @@ from itertools import accumulate, islice
 
 from leat_tui.render.lines import Line, breaks, part
 from leat_tui.ui.content.failures import unshowable
+from leat_tui.ui.content.scrolling import Scrolling
 
 # The text is wrapped in blocks of about this many characters. Each starts at a line's start where one is near.
 _BLOCK = 4096
 
 
-class Reader:
+class Reader(Scrolling):
     """Scrolls like `Rows`. The paragraphs must already be safe, and may have newlines in them."""
 
     def __init__(self, paragraphs: Sequence[Line]) -> None:
@@ -61,12 +62,6 @@ class Reader:
 
     def scroll(self, lines: int) -> None:
         self.top = min(self._moved(self.top, lines), self._last_top)
-
-    def step(self, direction: int) -> None:
-        self.scroll(direction)
-
-    def page(self, direction: int) -> None:
-        self.scroll(direction * max(1, self.height - 1))
 
     def to_top(self) -> None:
         self.top = 0

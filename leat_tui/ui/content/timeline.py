@@ -11,6 +11,7 @@ from leat_tui.render.message import Block, Look, MessageContext, MessageRow, lay
 from leat_tui.render.plain import labels
 from leat_tui.ui.content.failures import unshowable
 from leat_tui.ui.content.feed_cache import FeedCache
+from leat_tui.ui.content.scrolling import Scrolling
 
 # A place in the text: a message, and a character of it.
 Spot = tuple[Key, int]
@@ -28,7 +29,7 @@ class Shown(NamedTuple):
     is_last: bool
 
 
-class Timeline:
+class Timeline(Scrolling):
     def __init__(self, context: Callable[[FeedItem], MessageContext], *, dated: bool = True) -> None:
         self.items, self._context, self.dated = FeedCache(), context, dated
         self.look, self.height = Look(80), 20
@@ -177,9 +178,6 @@ class Timeline:
         if lines > 0 and self.dated and self.at_end:
             self.following = True
         self._drop_hidden_selection()
-
-    def page(self, direction: int) -> None:
-        self.scroll(direction * max(1, self.height - 1))
 
     def to_top(self) -> None:
         self.go_to(START, lines_above=0)

@@ -1,28 +1,17 @@
 """The line above the composer, which always says who is writing to whom. It is also the search bar."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from textual import events
 from textual.message import Message
 
 from leat_tui.render.lines import Line, fit, spread, width_of
 from leat_tui.render.palette import Palette
+from leat_tui.ui.content.address import AddressText
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.widgets.drawn import Drawn
 from leat_tui.ui.widgets.messages import ActionRequested
-
-
-class AddressText(NamedTuple):
-    route: Line
-    # Further lines, about the message being answered and about the recipients.
-    notes: list[Line]
-    # The words for each action that is hinted at.
-    hints: Mapping[str, str]
-    active: bool = False
-    # What each digit sends, in safe words.
-    answers: tuple[str, ...] = ()
 
 
 class AddressLine(Drawn):
