@@ -4,6 +4,7 @@ from textual import events
 
 from leat_tui.model import clock
 from leat_tui.ui import hub
+from leat_tui.ui.content import timeline
 from tests.support.basics import leat
 from tests.support.screen import SMALL, opened
 
@@ -56,6 +57,17 @@ async def test_the_end_of_a_flood_is_shown(bus, agents, monkeypatch):
         for number in range(1, hub.FLOOD_TIMES + 2):
             agents.say("scout", "#general", f"note {number}")
             await screen.until(lambda: notes(screen) == list(range(number + 1)))  # noqa: B023
+
+
+async def test_the_next_page_is_laid_out_before_it_is_asked_for(bus, backlog, monkeypatch):
+    async with opened(bus, size=SMALL) as screen:
+        await screen.press("pageup")
+        body, laid_out, lay_out = screen.window.page.body, [], timeline.lay_out
+        await screen.until(lambda: not body.paging)
+        monkeypatch.setattr(timeline, "lay_out", lambda *arguments: laid_out.append(arguments) or lay_out(*arguments))
+        top = body.anchor
+        body.page(-1)
+        assert body.anchor < top and laid_out == []
 
 
 async def test_paging_shows_every_message_both_ways(bus, backlog):

@@ -1,6 +1,7 @@
 """A window onto a feed. It is anchored on a message and a line, so nothing that arrives moves it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, just_after
@@ -45,6 +46,8 @@ class Timeline(Scrolling):
         self.dividers: dict[Key, str] = {}
         self.marked: tuple[Spot, Spot] | None = None
         self.shown: list[Shown] = []
+        # The direction of a page key, until the page after it has been prepared.
+        self.paging = 0
         # The newest message that has been on screen, or that there was when following stopped.
         self._newest: Key = END
         self._contexts: dict[Key, MessageContext] = {}
@@ -178,6 +181,19 @@ class Timeline(Scrolling):
         if lines > 0 and self.dated and self.at_end:
             self.following = True
         self._drop_hidden_selection()
+
+    def page(self, direction: int) -> None:
+        super().page(direction)
+        self.paging = direction
+
+    def prepare_next_page(self) -> None:
+        """Whoever pages is likely to page again, so that page is laid out while this one is being read."""
+        direction, self.paging = self.paging, 0
+        with suppress(LeatError):  # It is reported if the page is asked for.
+            if direction < 0:
+                _first(self._up_from(self.anchor, self.offset), self.height)
+            elif direction > 0:
+                _first(self._down_from(self.anchor, self.offset), 2 * self.height)
 
     def to_top(self) -> None:
         self.go_to(START, lines_above=0)

@@ -122,6 +122,8 @@ class Pane(Drawn):
     def show(self, header: PaneHeader) -> None:
         self._header_facts = header
         self.redraw_if_changed((header, self.box, self.page, self.page.appearance))
+        if self.timeline and self.timeline.paging:
+            self.call_after_refresh(self.timeline.prepare_next_page)
 
     def draw(self) -> list[Line]:
         if not self.display:
