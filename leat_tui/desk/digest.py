@@ -59,10 +59,11 @@ def note_look(store: BusStore) -> None:
     store.state.set(f"{_LAST_LOOK} {store.name}", int(clock.now()))
 
 
-def digest(store: BusStore, since: float, inbox: Inbox | None = None) -> list[Fact]:
+def digest(store: BusStore, since: float, inbox: Inbox | None = None, *, brief: bool = False) -> list[Fact]:
+    """`brief` leaves out of the inbox's facts what `sections` doesn't show, which spares reading each one's record."""
     index = store.index
     start, team = index.first_from(since), standings(store)
-    facts = list(_inbox_facts(store, (inbox or Inbox(store)).items()))
+    facts = list(_inbox_facts(store, (inbox or Inbox(store)).items(), brief))
     me = me_on(store, all_streams(index))
     requests = [
         request
@@ -84,17 +85,29 @@ def digest(store: BusStore, since: float, inbox: Inbox | None = None) -> list[Fa
     ]
 
 
-def _inbox_facts(store: BusStore, items: list[InboxItem]) -> Iterator[Fact]:
-    rest = {item.n for item in islice((one for one in items if not one.needs), _MOST_OF_A_KIND)}
+def _inbox_facts(store: BusStore, items: list[InboxItem], brief: bool) -> Iterator[Fact]:
+    index, rest = store.index, {item.n for item in islice((one for one in items if not one.needs), _MOST_OF_A_KIND)}
     kept = {item.n: item for item in items if item.needs or item.n in rest}
-    for entry in store.index.each(list(kept)):
-        item = kept[entry.n]
-        remark = "expired" if item.expired else f"waiting {clock.span(clock.now() - entry.at)}"
-        remark += f", asked {len(item.repeats) + 1} times" if item.repeats else ""
-        fact = _about("inbox", entry, remark, item.sentence if item.needs else "")
-        fact.evidence.extend(one.n for one in item.repeats[-_MOST_EVIDENCE:])
-        fact.details.update(verdict_json(item))
-        yield fact
+    routes = mine.routes(index, list(kept))
+    unquoted = [n for n, item in kept.items() if not brief or (item.needs and not item.sentence)]
+    read = {
+        entry.n: _about("inbox", entry, _wait_of(item, entry.at), item.sentence if item.needs else "")
+        for entry in index.each(unquoted)
+        for item in [kept[entry.n]]
+    }
+    for n, item in kept.items():
+        if n in routes:
+            to, at = routes[n]
+            text = f"{item.sender} → {to}, {_wait_of(item, at)}: {item.sentence}"
+            fact = read.get(n) or Fact("inbox", text, [n], {"from": item.sender})
+            fact.evidence.extend(one.n for one in item.repeats[-_MOST_EVIDENCE:])
+            fact.details.update(verdict_json(item))
+            yield fact
+
+
+def _wait_of(item: InboxItem, at: float) -> str:
+    words = "expired" if item.expired else f"waiting {clock.span(clock.now() - at)}"
+    return words + (f", asked {len(item.repeats) + 1} times" if item.repeats else "")
 
 
 def _loops(store: BusStore, start: int) -> Iterator[Fact]:

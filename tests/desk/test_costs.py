@@ -3,6 +3,7 @@
 import pytest
 
 from leat_tui.desk import board
+from leat_tui.desk.digest import digest, sections
 from leat_tui.desk.inbox import Inbox
 from leat_tui.desk.surveyor import Surveyor
 from leat_tui.model import clock
@@ -78,3 +79,24 @@ def test_a_kept_inbox_follows_what_is_set_aside_and_what_expires(night, monkeypa
         later = clock.now() + clock.HOUR
         monkeypatch.setattr(clock, "now", lambda: later)
         assert listed() == [(lasting, False), (brief, True)]
+
+
+def test_a_brief_digest_shows_the_same_without_reading_the_inboxs_records(night, monkeypatch):
+    for ago in (50, 40):
+        night.say(ago, "lead", "operator", "The build is red. Can you look?")
+    night.say(30, "scout", "#ops", "@operator which port?")
+    night.say(20, "scout", "lead", "Does @operator agree?")
+    night.say(10, "scribe", "operator", "The notes are filed.")
+    with session_on(night.bus) as session:
+        session.pull()
+        now, read, each = clock.now(), [], session.index.each
+        monkeypatch.setattr(clock, "now", lambda: now)
+
+        def shown(brief):
+            found = sections(digest(session, now, brief=brief), 40)
+            return [(section, fact.text, fact.evidence) for section, facts, _ in found for fact in facts]
+
+        whole = shown(brief=False)
+        monkeypatch.setattr(session.index, "each", lambda numbers: read.extend(numbers) or each(numbers))
+        assert shown(brief=True) == whole and {section for section, *_ in whole} == {"inbox", "rest"}
+        assert read == []

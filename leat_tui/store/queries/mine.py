@@ -61,6 +61,16 @@ def messages(index: Index, numbers: list[int], senders: Sequence[str], after: in
     return list(map(Message._make, found))
 
 
+def routes(index: Index, numbers: list[int]) -> dict[int, tuple[str, float]]:
+    """The channel or the recipient of each of these records, and its time in the index."""
+    found = index.rows(
+        "SELECT n, iif(s.conversation GLOB '#*', s.conversation, coalesce(recipient, '')), at "
+        f"FROM records r CROSS JOIN streams s ON s.id = r.stream WHERE n IN {JSON_LIST}",
+        json.dumps(numbers),
+    )
+    return {n: (to, at) for n, to, at in found}
+
+
 def has_copy_to(index: Index, first: int, names: Sequence[str]) -> bool:
     return bool(index.value(f"SELECT 1 FROM records WHERE first = ? AND recipient IN ({marks(names)})", first, *names))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from leat_tui.desk import digest
 from leat_tui.desk.views import INBOX, Link, View, evidence
 from leat_tui.model import clock
-from leat_tui.render.lines import wrap
+from leat_tui.render.lines import width_of, wrap
 from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
@@ -31,7 +31,7 @@ class DigestPage(ReportPage):
 
     def rows_of(self, store: BusStore) -> Iterator[Row]:
         inbox, buses = self.inputs.buses[store.key].service.inbox.rules, max(1, len(self.buses))
-        facts = digest.digest(store, self.moment or clock.now() - clock.DAY, inbox)
+        facts = digest.digest(store, self.moment or clock.now() - clock.DAY, inbox, brief=True)
         for section, shown, rest in digest.sections(facts, self.body.height // buses - (buses > 1)):
             title, everything = digest.HEADINGS[section], [*shown, *rest]
             numbers = sorted({n for fact in everything for n in fact.evidence})[-5000:]
@@ -51,5 +51,5 @@ def _fact_rows(store: BusStore, title: str, fact: digest.Fact, width: int) -> It
     names = fact.details.get("names") or fact.details.get("agents") if fact.kind in ("loop", "mutual_wait") else None
     value = Involving(link, tuple(names)) if names else link
     line = [(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")]
-    first, *others = wrap(line, width, 4) if width else [line]
+    first, *others = wrap(line, width, 4) if 0 < width < width_of(line) else [line]
     yield from (Row(first, value), *map(Row, others))
