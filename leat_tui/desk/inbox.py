@@ -3,7 +3,7 @@
 import heapq
 import threading
 from bisect import insort
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from math import inf
 from sys import intern
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from leat_tui.store.signatures import pins_of
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
 from leat_tui.store.verdicts import Judged
 
+_BATCH = 1000
 # Where the items that need nobody begin among the ranks, and where those that have expired do.
 RANK_OF_REST, RANK_OF_EXPIRED = (False, True, True), (True,)
 
@@ -44,7 +45,7 @@ class InboxItem(NamedTuple):
     # The sender's words, on one line: the sentence that asks, or else the first.
     sentence: str
     # What its repeats have in common.
-    question: object
+    question: int
     expires: float | None
     expired: bool = False
     repeats: tuple["InboxItem", ...] = ()
@@ -94,11 +95,11 @@ class _Waiting:
     """The open items at one point in the history: for each sender, each question with its repeats."""
 
     def __init__(self) -> None:
-        self.by_sender: dict[str, dict[object, dict[int, InboxItem]]] = {}
+        self.by_sender: dict[str, dict[int, dict[int, InboxItem]]] = {}
         # None for an item that is cleared, which a wrong clock can put before its arrival.
         self._known: dict[int, InboxItem | None] = {}
 
-    def of(self, sender: str) -> dict[object, dict[int, InboxItem]]:
+    def of(self, sender: str) -> dict[int, dict[int, InboxItem]]:
         return self.by_sender.setdefault(nick(sender).lower(), {})
 
     def add(self, item: InboxItem) -> None:
@@ -222,31 +223,44 @@ class Inbox:
             self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
             self._requests = []
         if index.has_marks and last > self._last_n:
-            verdicts = {one.n: one for one in judged_between(store, me, streams, self._last_n, last)}
-            found = mine.messages(index, list(verdicts), me.names, self._last_n, last)
-            # What was only written under my name answers nothing.
-            forged = {one.n for one in index.each([m.n for m in found if m.sender in signing]) if one.record.doubt}
-            self._add(me, [one for one in found if one.n not in forged], verdicts)
+            self._add(me, self._messages(me, judged_between(store, me, streams, self._last_n, last), last, signing))
             self._last_n = last
         self._looked_at = looked_at
 
-    def _add(self, me: Me, messages: list[mine.Message], verdicts: dict[int, Judged]) -> None:
+    def _messages(
+        self, me: Me, judged: list[Judged], last: int, signing: Collection[str]
+    ) -> Iterator[tuple[mine.Message, Judged | None]]:
+        """The judged messages and my own, in order. It empties `judged` as it goes, to keep memory low."""
+        index, after = self._store.index, self._last_n
+        while after < last:
+            verdicts = {one.n: one for one in judged[:_BATCH]}
+            del judged[:_BATCH]
+            through = max(verdicts) if judged else last
+            found = mine.messages(index, list(verdicts), me.names, after, through)
+            # What was only written under my name answers nothing.
+            forged = {one.n for one in index.each([m.n for m in found if m.sender in signing]) if one.record.doubt}
+            yield from ((one, verdicts.get(one.n)) for one in found if one.n not in forged)
+            after = through
+
+    def _add(self, me: Me, messages: Iterable[tuple[mine.Message, Judged | None]]) -> None:
         events: list[InboxItem | _Mine] = []
-        for one in messages:
+        requests = []
+        for one, verdict in messages:
             if one.sender in me.names:
                 named = mentions(one.post)
                 to = named.pop() if len(named) == 1 else one.to
                 events.append(_Mine(one.since, one.id, "" if one.tag in STEERING_TAGS else to, one.parent, one.ahead))
-            elif one.to in me.names or not self._is_copy_of_item(me, one):
-                _, needs, why, sentence, asked, expires = verdicts[one.n]
+            elif verdict and (one.to in me.names or not self._is_copy_of_item(me, one)):
+                _, needs, why, sentence, asked, expires = verdict
                 # The same words in reply to two messages are two questions, unless one follows up an item.
-                question = (asked, "" if one.parent in self._by_id else one.parent) if asked else one.fingerprint
+                question = hash((asked, "" if one.parent in self._by_id else one.parent)) if asked else one.fingerprint
                 head = one.priority, one.since, one.clock, one.n, one.fingerprint, intern(one.sender), one.id
-                item = InboxItem(*head, needs, intern(why), sentence, question, expires)
-                self._requests.append(item) if item.is_permission_request else events.append(item)
+                item = InboxItem(*head, needs, why, sentence, question, expires)
+                requests.append(item) if item.is_permission_request else events.append(item)
                 self._by_id |= {name: one.fingerprint for name in (one.id, one.alias) if name}
         trimmed = [] if self._last_n else trimmed_from(self._store.state, me.names)
         gone = [_Mine(one.time, one.id, one.to, one.parent) for one in trimmed if not self._store.index.has_id(one.id)]
+        self._requests += requests
         self._events += heapq.merge(events, gone, key=lambda event: event.since)
 
     def _is_copy_of_item(self, me: Me, message: mine.Message) -> bool:

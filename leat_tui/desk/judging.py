@@ -42,7 +42,7 @@ def me_on(store: BusStore, streams: Iterable[Stream]) -> Me:
 
 
 def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, through: int) -> list[Judged]:
-    """The inbox items among the records in this range, open or not."""
+    """The inbox items among the records in this range, open or not, in order."""
     index, cache = store.index, VerdictCache(store.index, [RULES_VERSION, *me])
     reached, found = cache.load(after, through)
     if (start := max(after, reached)) >= through:

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from hashlib import blake2b
+from sys import intern
 from typing import NamedTuple
 
 from leat_tui.store.database import is_damage, open_file
@@ -43,8 +44,9 @@ class VerdictCache:
         with self._forgiving(), closing(self._open()) as db:
             reached, fingerprint = db.execute("SELECT n, fingerprint FROM reached").fetchone() or (0, None)
             if fingerprint == self._fingerprint(reached):
-                rows = db.execute("SELECT * FROM verdicts WHERE n > ? AND n <= ?", (after, min(reached, through)))
-                return reached, [Judged(n, bool(needs), *rest) for n, needs, *rest in rows]
+                sql = "SELECT * FROM verdicts WHERE n > ? AND n <= ? ORDER BY n"
+                rows = db.execute(sql, (after, min(reached, through)))
+                return reached, [Judged(n, bool(needs), intern(why), *rest) for n, needs, why, *rest in rows]
             # After a power cut the index can lose its newest records, and give their numbers to others.
             db.executescript("BEGIN; DELETE FROM reached; DELETE FROM verdicts; COMMIT")
         return 0, []

@@ -81,6 +81,19 @@ def test_a_kept_inbox_follows_what_is_set_aside_and_what_expires(night, monkeypa
         assert listed() == [(lasting, False), (brief, True)]
 
 
+def test_the_inbox_is_the_same_when_it_is_read_in_batches(night, monkeypatch):
+    asked = []
+    for number in range(7):
+        asked.append(night.say(50 - 2 * number, f"agent{number}", "operator", "Ship it?"))
+        if number % 2:
+            night.say(49 - 2 * number, "operator", f"agent{number}", "Yes.")
+    with session_on(night.bus) as session:
+        session.pull()
+        for size in (1, 2, 7, 1000):
+            monkeypatch.setattr("leat_tui.desk.inbox._BATCH", size)
+            assert [one.id for one in Inbox(session).items()] == asked[::2]
+
+
 def test_a_brief_digest_shows_the_same_without_reading_the_inboxs_records(night, monkeypatch):
     for ago in (50, 40):
         night.say(ago, "lead", "operator", "The build is red. Can you look?")
