@@ -48,6 +48,9 @@ async def test_every_screen(size, tmp_path, monkeypatch):
     async with showing(session.setup, [session.target], size) as screen:
         for name, keys in TOUR.items():
             await screen.press(*keys)
+            # A draft is marked in the sidebar once it is saved, a moment after the last key.
+            await screen.until(lambda: not screen.window._saving)
+            await screen.settle()
             await screen.until(lambda: not re.search(r"│ …  ", screen.text))
             text = _RANDOM.sub(lambda found: "x" * len(found[0]), screen.text)
             pictures.append(f"## {name}\n{text}\n")
