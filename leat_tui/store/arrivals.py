@@ -11,10 +11,11 @@ from leat_tui.model.record import PRIORITIES, Record, acknowledged_ids, alias_of
 # The columns that `describe` gives, with the SQL for each value. sqlite3 binds None and bools many times slower than
 # ints and texts, so SQL makes the usual nulls.
 _TEXT = "nullif(?, '')"
+OWN_TIME = "nullif(?, -1)"
 COLUMNS = {
-    "sender": "?", "recipient": _TEXT, "chat": "?", "mark": "?", "line": "?", "fingerprint": "?", "clock": "?",
-    "time": "?", "seq": "?", "other_type": _TEXT, "key": _TEXT, "id": "?", "alias": _TEXT, "parent": _TEXT,
-    "tag": _TEXT, "asks": "?", "priority": "?",
+    "sender": "?", "recipient": _TEXT, "chat": "?", "mark": "?", "line": "?", "fingerprint": "?",
+    "own_clock": OWN_TIME, "time": "?", "seq": "?", "other_type": _TEXT, "key": _TEXT, "id": "?", "alias": _TEXT,
+    "parent": _TEXT, "tag": _TEXT, "asks": "?", "priority": "?",
 }  # fmt: skip
 # What two records have in common when one is a copy of the other: the words, the tag and the priority.
 Said = tuple[bytes, str, int]
@@ -48,8 +49,8 @@ def describe(
     elif record.type == "ack":
         refs = [("ack", target) for target in set(acknowledged_ids(record))]
     columns = (
-        record.sender, record.to, 1 if chat else 0, mark, line, int.from_bytes(fingerprint, signed=True), clock,
-        time, record.seq, "" if chat else record.type, record.key, record.id, alias_of(record), record.reply_to,
-        record.tag, 1 if chat and record.to and asks(text) else 0, priority,
+        record.sender, record.to, 1 if chat else 0, mark, line, int.from_bytes(fingerprint, signed=True),
+        -1 if clock == time else clock, time, record.seq, "" if chat else record.type, record.key, record.id,
+        alias_of(record), record.reply_to, record.tag, 1 if chat and record.to and asks(text) else 0, priority,
     )  # fmt: skip
     return columns, words, said, refs

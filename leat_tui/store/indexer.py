@@ -9,7 +9,7 @@ from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Progress, Pull
 from leat_tui.model import clock
 from leat_tui.model.names import conversation_key
-from leat_tui.store.arrivals import COLUMNS, Arrival, Said
+from leat_tui.store.arrivals import COLUMNS, OWN_TIME, Arrival, Said
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import JSON_LIST
 from leat_tui.store.index import PREVIEW, WHOLE
@@ -25,7 +25,14 @@ _FAN_OUT_SECONDS = 10
 # An author's last message: what it said, its time, the n of its first copy, and who has had a copy.
 _Previous = tuple[Said | None, float, int, tuple[str, ...]]
 _NOTHING_BEFORE: _Previous = (None, 0, 0, ())
-_RECORD = {"n": "?", "stream": "?", "conversation": "?", "at": "?", "first": "nullif(?, 0)", "ahead": "nullif(?, -1)"}
+_RECORD = {
+    "n": "?",
+    "stream": "?",
+    "conversation": "?",
+    "own_at": OWN_TIME,
+    "first": "nullif(?, 0)",
+    "ahead": "nullif(?, -1)",
+}
 _REF = {"kind": "?", "target": "?", "n": "?"}
 
 
@@ -125,7 +132,14 @@ class Indexer:
                 first = self._first_of(sender, to, said, lane_clock, n)
             else:
                 first, self._previous[sender] = 0, _NOTHING_BEFORE
-            records += n, stream[0], stream[1], at, first, self._n_before if is_ahead else -1
+            records += (
+                n,
+                stream[0],
+                stream[1],
+                -1 if at == lane_clock else at,
+                first,
+                self._n_before if is_ahead else -1,
+            )
             records += columns
             for ref in its_refs:
                 refs += *ref, n

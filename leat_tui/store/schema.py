@@ -1,9 +1,10 @@
 """The index's tables. It is a cache: to change them, raise `VERSION`, and old files are rebuilt."""
 
-VERSION = 4
+VERSION = 5
 
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
+# Both are most often just the time that the record gives, and are stored only when they differ.
 # stream: one lane's share of one conversation, which is what a cursor points into.
 # chat: it is a message. other_type: the type of any other record. priority: 0 normal, 1 high, 2 urgent.
 # holes: ranges of marks whose records a rewrite has taken out of their lane, or that a build has not reached yet.
@@ -23,9 +24,10 @@ CREATE TABLE streams (
     UNIQUE (lane, conversation));
 CREATE TABLE records (
     n INTEGER PRIMARY KEY, stream INTEGER, conversation INTEGER, sender TEXT, recipient TEXT,
-    mark INTEGER, line INTEGER, fingerprint INTEGER, at REAL, clock REAL, time REAL, seq INTEGER,
+    mark INTEGER, line INTEGER, fingerprint INTEGER, time REAL, own_clock REAL, own_at REAL, seq INTEGER,
     chat INTEGER, other_type TEXT, key TEXT, id TEXT, alias TEXT, parent TEXT, tag TEXT,
-    asks INTEGER, priority INTEGER, first INTEGER, ahead INTEGER);
+    asks INTEGER, priority INTEGER, first INTEGER, ahead INTEGER,
+    clock REAL AS (coalesce(own_clock, time)), at REAL AS (coalesce(own_at, clock)));
 CREATE TABLE word_blocks (first INTEGER PRIMARY KEY, words BLOB);
 CREATE TABLE line_blocks (first INTEGER PRIMARY KEY, lines BLOB);
 CREATE TABLE refs (kind TEXT, target TEXT, n INTEGER, PRIMARY KEY (kind, target, n)) WITHOUT ROWID;
