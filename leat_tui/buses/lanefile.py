@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from leat_tui.buses.protocol import LaneChange, LaneState, Pull, Request, collect_change
+from leat_tui.buses.protocol import LaneChange, LaneState
 from leat_tui.errors import Unreachable
 from leat_tui.model.jsontext import Damaged, objects_in
 
@@ -56,15 +56,16 @@ def require_folder(root: Path) -> None:
         raise Unreachable(f"the folder {root} is not there now")
 
 
-def pull_files(pull: Pull, root: Path, found: Mapping[str, os.stat_result], request: Request) -> None:
-    """Add to `pull` what changed in lanes that are plain files, reading only bytes that are new."""
-    budget = request.budget
-    for path, status in found.items():
-        known = request.lanes.get(path)
+def changed_files(
+    root: Path, found: Mapping[str, os.stat_result], lanes: Mapping[str, LaneState]
+) -> Iterator[LaneChange]:
+    """What changed in lanes that are plain files, the newest first. Only bytes that are new are read."""
+    for path, status in sorted(found.items(), key=lambda item: -item[1].st_mtime_ns):
+        known = lanes.get(path)
         version = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
         if stat.S_ISREG(status.st_mode) and not (known and known.version == version):
-            budget = collect_change(pull, _file_change(root, path, version, known), budget)
-    pull.changes += removed_lanes(request.lanes, found)
+            yield _file_change(root, path, version, known)
+    yield from removed_lanes(lanes, found)
 
 
 def removed_lanes(known: Mapping[str, LaneState], present: Mapping[str, object]) -> list[LaneChange]:

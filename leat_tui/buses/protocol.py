@@ -1,7 +1,7 @@
 """What every kind of bus offers. The rest of the program asks what a bus can do, never which kind it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -137,6 +137,8 @@ class Request(NamedTuple):
     budget: int | None = None
     # Refresh even the receipts that are costly to refresh.
     thorough: bool = False
+    # For a first build: takes each lane as it is read, in place of `Pull.changes`. The newest should come first.
+    spool: Callable[[LaneChange], None] | None = None
 
 
 @dataclass
@@ -156,12 +158,19 @@ class OverBudget(Exception):
     """This pull is too large for a thread that shares its process with the screen."""
 
 
-def collect_change(pull: Pull, change: LaneChange, budget: int | None) -> int | None:
-    """Add a change to a pull, and return what is left of the budget."""
-    pull.changes.append(change)
-    if budget is not None and len(change.data) > budget:
-        raise OverBudget
-    return None if budget is None else budget - len(change.data)
+def collect_changes(
+    pull: Pull,
+    changes: Iterable[LaneChange],
+    request: Request,
+    opened: Callable[[LaneChange], LaneChange] | None = None,
+) -> None:
+    """Within the request's budget. `opened` unseals a change."""
+    size = 0
+    for change in changes:
+        size += len(change.data)
+        if request.budget is not None and size > request.budget:
+            raise OverBudget
+        (request.spool or pull.changes.append)(opened(change) if opened else change)
 
 
 class Journal(Protocol):

@@ -5,7 +5,6 @@ A large bus is built several times over, each time from further back, so that it
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -33,25 +32,25 @@ _PREVIEW_BYTES, _PREVIEW_LANES = 100_000, 50
 class PreviewingSpool(Spool):
     """While a large bus is still being read, shows the ends of the lanes that it has so far."""
 
-    def __init__(self, store: BusStore) -> None:
+    def __init__(self, store: BusStore, progress: Progress) -> None:
         super().__init__(store.index.folder)
-        self._store, self._due = store, 0.0
+        self._store, self._progress, self._next = store, progress, LARGE
 
     def add_and_show(self, change: LaneChange) -> None:
         self.add(change)
-        if (began := time.monotonic()) >= self._due and len(self.lanes) <= _PREVIEW_LANES and self.size > LARGE:
+        if len(self.lanes) <= _PREVIEW_LANES and self.size > self._next:
             _build(self._store, PREVIEW, Pull({}), self.tails(_PREVIEW_BYTES), quiet)
-            self._due = began + max(0.5, 20 * (time.monotonic() - began))
+            self._next = 4 * self.size
+            self._progress("reading lanes")
 
 
-def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool: Spool | None = None) -> list[str]:
+def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool: Spool) -> list[str]:
     """Call under the index's lock. `spool` has the lanes that the pull lacks. Returns notices for the user."""
     index = store.index
     if pull.afresh:
-        with closing(spool or Spool(index.folder)) as spool:
-            while pull.changes:
-                spool.add(pull.changes.pop())
-            return _build_afresh(store, bus, pull, spool, progress)
+        while pull.changes:
+            spool.add(pull.changes.pop())
+        return _build_afresh(store, bus, pull, spool, progress)
     if pull.receipts:
         known = {one[:3]: one.high for one in receipts(index)}
         pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]

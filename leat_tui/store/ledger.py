@@ -10,12 +10,14 @@ marks still rise along the lane. A reserved mark that no record takes stays unus
 
 import json
 from hashlib import blake2b
+from itertools import chain, repeat
 
 from leat_tui.model.record import Record
 from leat_tui.store.state import State
 
 _SIZE = 8
-_CHUNK = 256 * _SIZE
+# Two rows of this size fill a page. Older rows are a little larger, and keep their size.
+_CHUNK = 240 * _SIZE
 _UNUSED = bytes(_SIZE)
 _MARK_SIZE, _BUCKET = 4, 24
 # The note that holds, until the index is whole, each lane's runs of reserved marks.
@@ -48,6 +50,7 @@ class Ledger:
         chunks = state.rows("SELECT prints FROM ledger WHERE lane = ? ORDER BY chunk", lane)
         self._prints = bytearray().join(chunk for (chunk,) in chunks)
         self.known = len(self._prints) // _SIZE
+        self._sizes = [max(_CHUNK, len(chunk)) for (chunk,) in chunks]
         self._lowest_new = self.known + 1
         # Each holds some fingerprints, each followed by its mark. A dict would take ten times the memory.
         self._buckets: list[bytearray] = []
@@ -103,16 +106,19 @@ class Ledger:
 
     def save(self, state: State) -> None:
         """Inside a transaction. During a long build, the stored ledger may have grown since this was read."""
-        prints, first = self._prints, (self._lowest_new - 1) * _SIZE // _CHUNK
-        sql = "SELECT chunk, prints FROM ledger WHERE lane = ? AND chunk >= ? ORDER BY chunk LIMIT 1"
-        for chunk, stored in state.rows(sql, self.lane, self.known * _SIZE // _CHUNK):
-            if gained := stored[self.known * _SIZE - chunk * _CHUNK :]:
-                if len(prints) > self.known * _SIZE:
-                    raise MarksClash
-                prints = prints + gained
-        starts = range(first * _CHUNK, len(prints), _CHUNK)
-        chunks = ((self.lane, start // _CHUNK, prints[start : start + _CHUNK]) for start in starts)
-        state.connection().executemany("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", chunks)
+        prints, start = self._prints, 0
+        for chunk, size in enumerate(chain(self._sizes, repeat(_CHUNK))):
+            if start >= len(prints):
+                return
+            data = prints[start : start + size]
+            if start <= self.known * _SIZE < start + size:
+                stored = state.value("SELECT prints FROM ledger WHERE lane = ? AND chunk = ?", self.lane, chunk) or b""
+                if gained := stored[self.known * _SIZE - start :]:
+                    if len(prints) > self.known * _SIZE:
+                        raise MarksClash
+                    data += gained
+            if (start := start + size) >= self._lowest_new * _SIZE:
+                state.rows("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", self.lane, chunk, data)
 
     @property
     def has_changed(self) -> bool:
@@ -127,7 +133,7 @@ def first_prints(state: State, lane: str, count: int) -> bytes:
 
 def highest_marks(state: State) -> dict[str, int]:
     """Of each lane."""
-    return dict(state.rows(f"SELECT lane, (max(chunk) * {_CHUNK} + length(prints)) / {_SIZE} FROM ledger GROUP BY 1"))
+    return dict(state.rows(f"SELECT lane, sum(length(prints)) / {_SIZE} FROM ledger GROUP BY 1"))
 
 
 def has_seen(state: State, digest: bytes) -> bool:

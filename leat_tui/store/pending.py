@@ -53,3 +53,5 @@ class PendingPulls:
             self.appends.append(Pull(pull.memo, pull.facts, grown))
             with store.index.transaction() as db:
                 Indexer(db, store, RECENT).write(self.appends[-1], quiet)
+            # Every window and watcher looks again when the state is written.
+            store.state.set("pulls during a build", len(self.appends))

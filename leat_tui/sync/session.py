@@ -4,7 +4,7 @@ import random
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 
 from leat_tui.buses.features import Feature
@@ -111,7 +111,7 @@ class Session(BusStore):
 
     def _fetch_and_index(self, progress: Progress, budget: int | None, thorough: bool) -> bool:
         """Whether there was anything new."""
-        from leat_tui.store.build import apply_pull
+        from leat_tui.store.build import PreviewingSpool, apply_pull
 
         index = self.index
         # Only what was sent before the fetch began can be missed from it.
@@ -123,10 +123,12 @@ class Session(BusStore):
             if index.was_damaged:
                 self.notices.append("the index was damaged, and is being rebuilt from the bus")
         index.was_damaged = False
-        pull = self.bus.pull(Request(lanes, memo, facts, progress, budget, thorough))
-        pull.afresh |= afresh
-        pinning.pin_new_keys(self, pull.facts)
-        self.notices += pull.notices + apply_pull(self, self.bus, pull, progress)
+        with closing(PreviewingSpool(self, progress)) as spool:
+            take = spool.add_and_show if afresh and budget is None else None
+            pull = self.bus.pull(Request(lanes, memo, facts, progress, budget, thorough, take))
+            pull.afresh |= afresh
+            pinning.pin_new_keys(self, pull.facts)
+            self.notices += pull.notices + apply_pull(self, self.bus, pull, progress, spool)
         pinning.note_where_signing_began(self)
         self.state.set("clock fell from", fell_from)
         self.state.set("kind", self.address.kind)

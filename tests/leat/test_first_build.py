@@ -75,6 +75,15 @@ def test_a_lane_rewritten_meanwhile_is_reported_once(bus, agent, join):
     assert session.notices == [f"{LANE} was rewritten: 2995 of the records it had were removed or changed"]
 
 
+def test_the_lane_of_the_newest_commit_shows_before_the_others_are_read(bus, agent, join):
+    rewrite(agent, LANE, b"".join(LINES))
+    rewrite(agent, "lanes/zoe.jsonl", b"".join(LINES).replace(b"alice", b"zoe").replace(b"old", b"new"))
+    session, seen = join(bus), []
+    session.pull(lambda _: seen.append(shown(session)))
+    first = next(filter(None, seen))
+    assert first[-1] == "new 2999" and not any("old" in text for text in first)
+
+
 def test_a_flood_meanwhile_waits_for_the_next_pull(bus, agent, join):
     rewrite(agent, LANE, b"".join(LINES))
     flood = b"".join(line("flood" + " " * 1000, n, "bob") for n in range(LARGE // 1000))

@@ -10,8 +10,9 @@ import pytest
 from leat_tui.desk.unread import UnreadCounter, first_unread
 from leat_tui.model.names import conversation_key
 from leat_tui.service import cursors as reading
+from leat_tui.store.ledger import first_prints
 from tests.support.agents import record
-from tests.support.leatbus import open_session, read, serving
+from tests.support.leatbus import line, open_session, read, rewrite, serving
 
 MINE = ["#ops", "@alice,operator", "@bob,operator"]
 
@@ -141,3 +142,18 @@ def test_what_we_keep_is_private(bus, agent, home, join):
     agent.say("alice", "operator", "hi")
     read(join(bus))
     assert [path for path in home.rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+def test_a_ledger_with_rows_of_the_older_size_keeps_its_marks_as_it_grows(bus, agent, join):
+    lines, lane, session = [line(str(n), n) for n in range(1100)], "lanes/alice.jsonl", join(bus)
+    rewrite(agent, lane, b"".join(lines[:506]))
+    assert len(read(session)) == 506
+    prints = first_prints(session.state, lane, 506)
+    session.state.rows("DELETE FROM ledger")
+    session.state.rows("INSERT INTO ledger VALUES (?1, 0, ?2), (?1, 1, ?3)", lane, prints[:2048], prints[2048:])
+    for old, new in ((506, 507), (507, 1100)):
+        rewrite(agent, lane, b"".join(lines[:new]))
+        assert read(session) == [str(n) for n in range(old, new)]
+    session.index.discard()
+    assert read(session) == [] and first_prints(session.state, lane, 506) == prints
+    assert [entry.mark for entry in session.index.entries("1 ORDER BY r.n")] == list(range(1, 1101))

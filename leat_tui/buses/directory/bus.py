@@ -10,8 +10,18 @@ from pathlib import Path
 from leat_tui.buses.directory import wire
 from leat_tui.buses.directory.restarts import OutdatedCursors
 from leat_tui.buses.directory.sendlock import send_lock
-from leat_tui.buses.lanefile import objects_mentioning, pull_files, require_folder
-from leat_tui.buses.protocol import Bus, BusContext, BusFacts, Journal, Presence, Pull, Receipt, Request
+from leat_tui.buses.lanefile import changed_files, objects_mentioning, require_folder
+from leat_tui.buses.protocol import (
+    Bus,
+    BusContext,
+    BusFacts,
+    Journal,
+    Presence,
+    Pull,
+    Receipt,
+    Request,
+    collect_changes,
+)
 from leat_tui.errors import NoAccess
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
@@ -58,7 +68,8 @@ class DirectoryBus(Bus):
         for name in before.keys() - cursors.keys():
             if (self._root / name).is_file():  # It was being replaced during the listing.
                 cursors[name] = before[name]
-        pull_files(pull, self._root, lanes, request)
+        request = request._replace(spool=None)  # The lanes themselves show whether the bus was emptied.
+        collect_changes(pull, changed_files(self._root, lanes, request.lanes), request)
         self._outdated.update(pull.changes, cursors, before)
         outdated = self._outdated.values
         counted = {name: seq for name, seq in cursors.items() if name not in outdated}
@@ -66,7 +77,7 @@ class DirectoryBus(Bus):
         # A receipt goes back only when the bus was emptied. Left in the index, it would cover the new seq 1, 2, 3.
         if any(counted.get(name, 0) < seq for name, seq in request.memo.get("counted", {}).items()):
             pull.afresh, pull.changes = True, []
-            pull_files(pull, self._root, lanes, request._replace(lanes={}))
+            collect_changes(pull, changed_files(self._root, lanes, {}), request)
         for name, seq in counted.items():
             reader, _, sender = name.removeprefix("cursor.").partition(".from-")
             pull.receipts.append(Receipt(sender, reader, 0, seq))

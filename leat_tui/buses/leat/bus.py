@@ -20,7 +20,17 @@ from leat_tui.buses.leat.mirror import MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.pacing import PushPacer
 from leat_tui.buses.leat.source import GitSource
-from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request, collect_change, quiet
+from leat_tui.buses.protocol import (
+    BusContext,
+    BusFacts,
+    Journal,
+    LaneChange,
+    Progress,
+    Pull,
+    Request,
+    collect_changes,
+    quiet,
+)
 from leat_tui.errors import Contended, NoAccess, Refused
 from leat_tui.model.draft import Outgoing
 
@@ -148,21 +158,25 @@ class LeatBus(GitBus):
             return Pull(dict(request.memo), replace(request.facts, warning=warning))
         read = self._source.read
         files = objects.bus_files(read, choice.tip)
-        topics: dict[str, str] = {}
+        topics = {
+            match[1]: wire.topic_text(read(files[path])) for path in files if (match := wire.TOPIC.fullmatch(path))
+        }
         facts = self.guard.facts(objects.guard_files(read, choice.tip), BusFacts(topics, warning=warning))
         pull = Pull({"tip": choice.tip}, facts, removed_lanes(request.lanes, files))
-        budget = request.budget
-        for number, (path, sha) in enumerate(files.items()):
-            known = request.lanes.get(path)
-            if known and known.version == sha:
-                continue
-            if wire.owner(path):
-                if not request.lanes:
-                    request.progress(f"reading lanes {100 * number // len(files)}%")
-                budget = collect_change(pull, blob_change(path, sha, read(sha), known), budget)
-            elif topic := wire.TOPIC.fullmatch(path):
-                topics[topic[1]] = wire.topic_text(read(sha))
-        pull.changes = list(map(self.guard.opened, pull.changes))
+        known = request.lanes
+        paths = [path for path, sha in files.items() if not (path in known and known[path].version == sha)]
+        paths = list(filter(wire.owner, paths))
+        if request.spool and isinstance(self._source, LocalSource):
+            newest = objects.lately_changed(read, choice.tip)
+            paths.sort(key=lambda path: newest.index(path) if path in newest else len(newest))
+
+        def changes() -> Iterator[LaneChange]:
+            for number, path in enumerate(paths):
+                if not known:
+                    request.progress(f"reading lanes {100 * number // len(paths)}%")
+                yield blob_change(path, files[path], read(files[path]), known.get(path))
+
+        collect_changes(pull, changes(), request, self.guard.opened)
         return pull
 
     def _append(self, choice: Choice, posts: list[Outgoing], journal: Journal) -> None:

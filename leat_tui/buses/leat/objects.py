@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from dulwich.objects import Commit, ObjectID, parse_tree
@@ -13,7 +14,7 @@ from leat_tui.buses.lanefile import count_lines, objects_mentioning
 from leat_tui.buses.leat import wire
 from leat_tui.buses.leat.guard import KEY_FILE, MARKER, Encode
 from leat_tui.buses.protocol import Journal
-from leat_tui.errors import NoAccess
+from leat_tui.errors import NoAccess, Unreachable
 from leat_tui.model.draft import Draft, Outgoing
 from leat_tui.model.jsontext import encode_line, integer
 
@@ -22,6 +23,9 @@ TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _FILE, _FOLDER = 0o100644, 0o40000
 # What a git host puts in a new repository. With only these, it still counts as empty.
 _SEED = re.compile(r"\..*|(readme|licen[cs]e|copying)(\..*)?", re.IGNORECASE)
+
+_PARENT = re.compile(rb"tree \w+\nparent (\w+)")
+_LATELY = 5
 
 Read = Callable[[str], bytes]
 Entries = dict[bytes, tuple[int, str]]
@@ -80,6 +84,19 @@ def bus_files(read: Read, commit: str | None) -> dict[str, str]:
     return {
         path: sha for folder, tree in bus_folders(read, commit).items() for path, sha in files_in(read, folder, tree)
     }
+
+
+def lately_changed(read: Read, commit: str | None) -> list[str]:
+    """The files that the newest few commits changed, the newest first."""
+    found, files = [], bus_files(read, commit)
+    with suppress(Unreachable):  # A shallow clone lacks them.
+        for _ in range(_LATELY):
+            if not (parent := commit and _PARENT.match(read(commit))):
+                break
+            before = bus_files(read, commit := parent[1].decode())
+            found += [path for path, sha in files.items() if before.get(path) != sha]
+            files = before
+    return found[:_LATELY]
 
 
 def guard_files(read: Read, commit: str | None) -> dict[str, bytes]:

@@ -11,14 +11,14 @@ from pathlib import Path
 from dulwich.index import Index, IndexChecksumWriter, IndexEntry, write_index_dict
 from dulwich.objects import ObjectID
 
-from leat_tui.buses.lanefile import pull_files
+from leat_tui.buses.lanefile import changed_files
 from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.gitbus import GitBus
 from leat_tui.buses.leat.gitlock import git_lock, require_no_abandoned_lock
 from leat_tui.buses.leat.guard import KEY_FILE, MARKER, Files, Guard
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
-from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request
+from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request, collect_changes
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
 from leat_tui.model.draft import Outgoing
 from leat_tui.system import processes
@@ -51,8 +51,8 @@ class WorktreeBus(GitBus):
             if (match := wire.TOPIC.fullmatch(path))
         }
         pull = Pull({}, self.guard.facts(self._guard_files(), BusFacts(topics)))
-        pull_files(pull, self._root, {path: files[path] for path in files if wire.owner(path)}, request)
-        pull.changes = list(map(self.guard.opened, pull.changes))
+        lanes = {path: files[path] for path in files if wire.owner(path)}
+        collect_changes(pull, changed_files(self._root, lanes, request.lanes), request, self.guard.opened)
         return pull
 
     def _files(self) -> dict[str, os.stat_result]:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leat_tui.buses.lanefile import pull_files, require_folder
-from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, LaneState, Pull, Request
+from leat_tui.buses.lanefile import changed_files, require_folder
+from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, LaneState, Pull, Request, collect_changes
 from leat_tui.buses.relay import archive, attendance, wire
 from leat_tui.buses.relay.delivery import Courier
 from leat_tui.buses.relay.recorder import Recorder
@@ -63,7 +63,7 @@ class RelayBus(Bus):
                 seat.keep(roster, sorted(filter(wire.is_id, self._context.subscriptions(seat.name))))
         lanes = dict(request.lanes)
         listed = lanes.pop(wire.UNREADABLE, LaneState())
-        pull_files(pull, self._archive, archive.lane_files(self._archive), request._replace(lanes=lanes))
+        collect_changes(pull, changed_files(self._archive, archive.lane_files(self._archive), lanes), request)
         lines = b"".join(encode_line({"file": file, "reason": reason}) for file, reason in sorted(skipped.items()))
         if zlib.crc32(lines) != listed.check:
             pull.changes.append(LaneChange(wire.UNREADABLE, lines, True, LaneState(check=zlib.crc32(lines))))
