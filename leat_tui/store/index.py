@@ -199,6 +199,12 @@ class Index(Database):
     def cancel_when(self, cancelled: Callable[[], bool]) -> None:
         """This thread's queries then raise `Cancelled`."""
         self.connection().set_progress_handler(cancelled, 200_000)
+        self._local.cancelled = cancelled
+
+    def stop_if_cancelled(self) -> None:
+        """For work that takes long in few of SQLite's own steps."""
+        if (cancelled := getattr(self._local, "cancelled", None)) and cancelled():
+            raise Cancelled
 
     def discard_if_damaged(self) -> None:
         with suppress(IndexDamaged):

@@ -7,11 +7,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from leat_tui.errors import StoreError
+from leat_tui.errors import StoreError, Unreachable
 from leat_tui.service.cursors import mark_read
 from leat_tui.store import build
 from leat_tui.store.pending import LARGE
 from leat_tui.store.queries.streams import holes
+from tests.support.agents import git
 from tests.support.leatbus import indexed, line, read, rewrite, serving
 
 LANE = "lanes/alice.jsonl"
@@ -263,3 +264,13 @@ def test_a_process_that_dies_while_it_reads_lanes_costs_only_that_build(bus, age
         session.pull(kill)
     assert stripped(read(session)) == OLD
     assert [file.name for file in session.index.folder.iterdir() if "index-" not in file.name] == ["current"]
+
+
+@pytest.mark.parametrize("kept", [0, 30])
+def test_a_damaged_object_on_the_bus_is_named(bus, agent, join, kept):
+    agent.say("alice", "bob", "hi")
+    sha = git(bus, "rev-parse", f"main:{LANE}").stdout.strip()
+    (file := bus / "objects" / sha[:2] / sha[2:]).chmod(0o600)
+    file.write_bytes(file.read_bytes()[:kept])
+    with pytest.raises(Unreachable, match=f"{sha} .* missing or damaged"):
+        join(bus).pull()

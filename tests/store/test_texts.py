@@ -7,6 +7,7 @@ import pytest
 from leat_tui.desk.search import search
 from leat_tui.errors import IndexDamaged
 from leat_tui.model.query import fold, parse_query
+from leat_tui.store.index import Cancelled
 from tests.support.leatbus import everything, indexed, line, rewrite
 
 LANE = "lanes/alice.jsonl"
@@ -44,3 +45,11 @@ def test_a_damaged_block_is_noticed_and_rebuilt(bus, agent, join):
     with pytest.raises(IndexDamaged):
         indexed(session)
     assert everything(session) == ["transfer one hundred pounds to the supplier"]
+
+
+def test_a_search_for_words_can_be_cancelled(bus, agent, join):
+    rewrite(agent, LANE, line("anything"))
+    (session := join(bus)).pull()
+    session.index.cancel_when(lambda: True)
+    with pytest.raises(Cancelled):
+        search(session, parse_query("any"))

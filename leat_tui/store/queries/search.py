@@ -27,8 +27,6 @@ _HAS = {
     ),
     "link": (["http"], ("*http://[^ \n]*", "*https://[^ \n]*")),
 }
-# SQLite asks whether a query is cancelled only every so many of its own steps. This takes that many.
-_TAKE_STEPS = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n FROM s LIMIT 20000) SELECT max(n) FROM s"
 
 
 class Scope(NamedTuple):
@@ -123,7 +121,7 @@ class _Search:
             slow.append(f"r.chat AND (r.asks OR r.recipient IS NULL AND {self._test(_is_question)})")
         if query.likenesses:
             slow.append(f"({' OR '.join(map(self._like, query.likenesses))})")
-        slow += [self._test(Scan(pattern, self._stop_if_cancelled).finds) for pattern in query.patterns]
+        slow += [self._test(Scan(pattern, self._index.stop_if_cancelled).finds) for pattern in query.patterns]
         return _Conditions(numbers, record, slow)
 
     def _value(self, value: object) -> str:
@@ -166,9 +164,6 @@ class _Search:
         except BaseException as error:
             self._failure = error  # SQLite says only that something was raised.
             raise
-
-    def _stop_if_cancelled(self) -> None:
-        self._index.rows(_TAKE_STEPS)
 
 
 def _all(conditions: list[str]) -> str:

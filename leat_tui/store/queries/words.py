@@ -28,6 +28,7 @@ def _blocks(index: Index, after_n: int) -> Iterator[tuple[int, bytes]]:
     start = index.value("SELECT max(first) FROM word_blocks WHERE first <= ?", after_n + 1) or 0
     sql = f"SELECT first, words FROM word_blocks WHERE first >= ? ORDER BY first LIMIT {_AT_ONCE}"
     while blocks := index.rows(sql, start):
+        index.stop_if_cancelled()
         yield from blocks
         start = blocks[-1][0] + 1
 
