@@ -17,7 +17,7 @@ from leat_tui.system import log
 
 # Under heavy traffic the counts follow this often, or less when they are slow to take.
 GAP = 0.3
-# Once this many surveys in a row have had new records waiting for them, the gap is this many times as long.
+# Once this many surveys in a row have found new records straight away, the gap is this many times as long.
 _FLOOD = 3
 
 
@@ -66,10 +66,10 @@ class Surveys:
 
     def _run(self) -> None:
         rested_at, in_a_row = 0.0, 0
-        while self._next() and not self._stopped.wait(wait := max(0, rested_at - time.monotonic())):
+        while self._next() and not self._stopped.wait(max(0, rested_at - time.monotonic())):
             with self._change:
                 keys, self._stale, self._surveying = self._stale, set(), True
-            began, before = time.thread_time(), dict(self._last_n)
+            began, before, is_soon = time.thread_time(), dict(self._last_n), time.monotonic() < rested_at + GAP
             for key in keys:
                 self._wakings.pop(key, None)
                 try:
@@ -79,7 +79,7 @@ class Surveys:
                     self._events.emit(Notice(str(error)))
                 except Exception as error:  # The thread must outlive a bug.
                     self._events.emit(Notice(log.failure("counting what is unread", error)))
-            in_a_row = in_a_row + 1 if wait and self._last_n != before else 0
+            in_a_row = in_a_row + 1 if is_soon and self._last_n != before else 0
             gaps = max(_FLOOD if in_a_row >= _FLOOD else 1, 10 * (time.thread_time() - began))
             rested_at = time.monotonic() + GAP * min(10, gaps)
 
