@@ -32,7 +32,7 @@ class _Conversation:
     thanked: dict[str, set[str]] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Monologue:
     """One agent saying the same thing in one conversation."""
 
@@ -83,14 +83,16 @@ class _Finder:
         names = {nick(name).casefold(): name for name in writers} | {name.casefold(): name for name in writers}
         for said in words_between(store.index, from_n, through):
             gist, to = Gist(said.text), said.to
+            message = _message(said, idle=not gist.words)
             if not to and len(named := mentions(said.text)) == 1:
                 to = names.get(named.pop())
             if not (place := self._conversations.get(said.conversation)):
                 place = self._conversations[said.conversation] = _Conversation()
             if to and to != said.sender:
-                self._add_addressed(said, to, gist)
-            self._add_to_exchange_of_courtesies(said, place, is_bare=not to, is_empty=not gist.words)
-            self._add_to_monologue(said, gist, is_unprompted=place.last_sender == said.sender)
+                self._add_addressed(message, to, gist)
+            if not gist.words or place.courteous or place.thanked:
+                self._add_to_exchange_of_courtesies(said, place, is_bare=not to, is_empty=not gist.words)
+            self._add_to_monologue(message, said.conversation, gist, is_unprompted=place.last_sender == said.sender)
             place.last_sender = said.sender
 
     def _hop(self, sender: str, to: str) -> tuple[list[Message], deque[tuple[Message, Gist]]]:
@@ -98,11 +100,10 @@ class _Finder:
             self._hops[hop] = [], deque(maxlen=_PHRASES)
         return self._hops[hop]
 
-    def _add_addressed(self, said: Said, to: str, gist: Gist) -> None:
-        messages, recent = self._hop(said.sender, to)
-        message = _message(said, idle=not gist.words)
+    def _add_addressed(self, message: Message, to: str, gist: Gist) -> None:
+        messages, recent = self._hop(message.sender, to)
         for earlier, words in reversed(recent):
-            if said.time - earlier.time > _LONGEST_PAUSE:
+            if message.time - earlier.time > _LONGEST_PAUSE:
                 break
             if not (earlier.idle and message.idle) and gist.is_like(words):
                 earlier.idle = message.idle = True
@@ -126,16 +127,16 @@ class _Finder:
                     self._hop(sender, to)[0].append(_message(said, idle=True))
             place.courteous[sender] = None
 
-    def _add_to_monologue(self, said: Said, gist: Gist, *, is_unprompted: bool) -> None:
-        key = nick(said.sender), said.conversation
+    def _add_to_monologue(self, message: Message, conversation: int, gist: Gist, *, is_unprompted: bool) -> None:
+        key = nick(message.sender), conversation
         before = self._monologues.get(key)
-        if before and said.time - before.messages[-1].time < RUNNING_FOR and gist.is_like(before.gist):
-            before.messages.append(_message(said, idle=True))
+        if before and message.time - before.messages[-1].time < RUNNING_FOR and gist.is_like(before.gist):
+            before.messages.append(message)
             before.unprompted += is_unprompted
             return
         if before and before.unprompted >= REPEATS:
             self._ended_monologues.append(before)
-        self._monologues[key] = _Monologue(gist, [_message(said, idle=True)])
+        self._monologues[key] = _Monologue(gist, [message])
 
     def loops(self, *, running: bool) -> list[Loop]:
         """`running` keeps those whose last message is recent, and has not been followed by news."""
