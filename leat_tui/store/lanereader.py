@@ -4,6 +4,7 @@ import heapq
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import TypeVar
 
 from leat_tui.buses.features import Feature
 from leat_tui.buses.lanefile import split_lines
@@ -11,7 +12,7 @@ from leat_tui.buses.protocol import Dialect, LaneChange
 from leat_tui.model import clock
 from leat_tui.model.jsontext import Damaged, compact, objects_in
 from leat_tui.model.record import Record
-from leat_tui.store.arrivals import Arrival, describe
+from leat_tui.store.arrivals import Arrival, describe, refs_of
 from leat_tui.store.index import Problem
 from leat_tui.store.ledger import Ledger, fingerprint
 from leat_tui.store.spool import SpooledLane
@@ -21,6 +22,11 @@ EXCERPT = 2000
 _TOLERATED_SKEW = 5 * clock.MINUTE
 # Records that are read ahead from all lanes together.
 _AHEAD = 2000
+# A record's line number, its place as the ledger counts, its line, and itself.
+_Parsed = tuple[int, int, bytes, Record]
+# Its mark, its line number, its fingerprint, its line, and itself.
+_Marked = tuple[int, int, bytes, bytes, Record]
+Item = TypeVar("Item")
 
 
 class LaneReader:
@@ -39,13 +45,15 @@ class LaneReader:
         self.kept: list[tuple[int, int | None, bytes, int]] = []
         # Whether marks may now have holes between them, or fewer. Only appending new records to a lane makes none.
         self.moved_holes = self.change.replaces
-        # The highest mark that the index has.
-        self._highest = 0
+        # The highest mark that the index has, and the one that would follow without a hole.
+        self._highest, self._next = 0, 1
+        # For each mark, whether a record has had it in this reading.
+        self._taken = bytearray()
+        self._is_ahead = self._is_signed = False
 
-    def __iter__(self) -> Iterator[Arrival]:
-        """The records that the index lacks."""
-        path, source, ledger, now = self.change.path, self._source, self.ledger, self._now
-        numbered, fans_out = self._dialect.can(Feature.SERVER_NUMBERS), self._dialect.can(Feature.FAN_OUT)
+    def runs(self, length: int) -> Iterator[list[Arrival]]:
+        """The records that the index lacks. Taking each step for a run of them suits the processor's caches."""
+        source, ledger, numbered = self._source, self.ledger, self._dialect.can(Feature.SERVER_NUMBERS)
         if isinstance(source, SpooledLane):
             texts, last_line, (self.lines, joins) = source.lines(), source.whole.newlines, source.skipped
             skipped = self.lines + joins
@@ -53,46 +61,59 @@ class LaneReader:
             texts, last_line, joins, skipped = split_lines(source.data), self.lines + source.data.count(b"\n"), 0, 0
         if ledger:
             ledger.expect(last_line - self.lines)
-        # For each mark, whether a record has had it in this reading.
-        taken, highest, is_ahead, is_signed = bytearray(), self._highest, False, False
-        for line, more_joins, text, record in self._records(texts, last_line):
-            digest = fingerprint(record, line, numbered)
-            if skipped and ledger and not ledger.find(digest):
+        for run in in_runs(self._records(texts, last_line, joins), length):
+            digests = [fingerprint(record, line, numbered) for line, _, _, record in run]
+            if skipped and ledger and not ledger.find(digests[0]):
                 ledger.reserve(skipped)
-            skipped, mark = 0, ledger.mark(digest, line + joins + more_joins) if ledger else line
+            skipped = 0
+            yield self._arrivals(self._new_among(run, digests), last_line)
+        self.lines, self._taken = last_line, bytearray()
+        if ledger:
+            ledger.reserve(skipped)
+            ledger.expect(0)
+
+    def _new_among(self, run: list[_Parsed], digests: list[bytes]) -> list[_Marked]:
+        ledger, taken, new = self.ledger, self._taken, []
+        for (line, place, text, record), digest in zip(run, digests, strict=True):
+            mark = ledger.mark(digest, place) if ledger else line
             if mark >= len(taken):
                 taken += bytes(mark + 1024 - len(taken))
             elif taken[mark] and ledger:
                 self._repeat(line, text, record)
                 continue
             taken[mark] = 1
-            if mark <= self._highest and self._already_indexed(mark, line, text, record):
-                continue
-            if mark == highest + 1:
-                highest = mark
-            else:
-                self.moved_holes = True
+            if mark > self._highest or not self._already_indexed(mark, line, text, record):
+                new.append((mark, line, digest, text, record))
+                if mark == self._next:
+                    self._next += 1
+                else:
+                    self.moved_holes = True
+        return new
+
+    def _arrivals(self, new: list[_Marked], last_line: int) -> list[Arrival]:
+        path, now, arrivals = self.change.path, self._now, list[Arrival]()
+        numbered, fans_out = self._dialect.can(Feature.SERVER_NUMBERS), self._dialect.can(Feature.FAN_OUT)
+        for (mark, line, digest, text, record), refs in zip(new, [refs_of(one[4]) for one in new], strict=True):
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
             if time is not None and time <= now + _TOLERATED_SKEW:
                 self.clock = time if time > self.clock else self.clock
             elif line >= last_line or (time is not None and time < now + clock.DAY):
                 self.clock = max(self.clock, now)
-                is_ahead |= time is not None
-            columns, words, said, refs = describe(record, mark, line, digest, self.clock, time, fans_out)
-            if not is_signed and record.fields.get("sig"):
-                is_signed = True
+                self._is_ahead |= time is not None
+            if not self._is_signed and record.fields.get("sig"):
+                self._is_signed = True
                 refs.append(("signed", path))
+            columns, words, said = describe(record, mark, line, digest, self.clock, time, fans_out)
             tie = (record.seq or 0) if numbered else self.author
-            yield self.clock, tie, path, mark, is_ahead, record.chan, text, columns, words, said, refs
-        self.lines = last_line
-        if ledger:
-            ledger.reserve(skipped)
-            ledger.expect(0)
+            arrivals.append(
+                (self.clock, tie, path, mark, self._is_ahead, record.chan, text, columns, words, said, refs)
+            )
+        return arrivals
 
-    def _records(self, texts: Iterable[bytes], last_line: int) -> Iterator[tuple[int, int, bytes, Record]]:
-        """Each with its line number, and with how many records so far have shared a line with the one before."""
-        path, author, parse, joins = self.change.path, self.author, self._dialect.parse, 0
+    def _records(self, texts: Iterable[bytes], last_line: int, joins: int) -> Iterator[_Parsed]:
+        """`joins` counts the records so far that share a line with the one before."""
+        path, author, parse = self.change.path, self.author, self._dialect.parse
         for line, text in enumerate(texts, self.lines + 1):
             try:
                 found = objects_in(text) if text else []
@@ -104,7 +125,8 @@ class LaneReader:
             for fields in found:
                 joins += fields is not found[0]
                 try:
-                    yield line, joins, compact(fields).encode() if found[1:] else text, parse(path, author, fields)
+                    own_line = text if len(found) == 1 else compact(fields).encode()
+                    yield line, line + joins, own_line, parse(path, author, fields)
                 except Damaged as damage:
                     self._problem(line, damage.kind, str(damage), text)
 
@@ -127,6 +149,7 @@ class ChangeReader(LaneReader):
         sql = "SELECT lines, clock, (SELECT max(last_mark) FROM streams WHERE lane = path) FROM lanes WHERE path = ?"
         for lines, self.clock, highest in db.execute(sql, [change.path]).fetchall():
             self.lines, self._highest = 0 if change.replaces else lines, highest or 0
+        self._next = self._highest + 1
         if change.replaces:
             sql = "SELECT mark, n FROM records WHERE stream IN (SELECT id FROM streams WHERE lane = ?)"
             self.missing = dict(db.execute(sql, [change.path]))
@@ -151,13 +174,12 @@ class ChangeReader(LaneReader):
         return found is not None
 
 
-def in_runs(arrivals: Iterable[Arrival], count: int) -> Iterator[list[Arrival]]:
-    source = iter(arrivals)
+def in_runs(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    source = iter(items)
     while run := list(islice(source, count)):
         yield run
 
 
 def merged(readers: Sequence[LaneReader]) -> Iterator[Arrival]:
-    """Reading a run of one lane's records at a time suits the processor's caches far better."""
-    runs = [in_runs(reader, _AHEAD // len(readers) + 1) for reader in readers]
+    runs = [reader.runs(min(100, _AHEAD // len(readers) + 1)) for reader in readers]
     return iter(heapq.merge(*map(chain.from_iterable, runs)))

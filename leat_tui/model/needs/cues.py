@@ -21,7 +21,7 @@ _WAITS = frozenset(
     approval approve question request requesting should can cannot could gated depends flagging leaving deferring
     stalled parked paused frozen hold reply hasn haven before yet rests reach contact sign word answer""".split()
 )
-_TELLING = _PEOPLE | _MAYBE_PEOPLE | _WAITS
+_TELLING = _PEOPLE | _MAYBE_PEOPLE | _WAITS | {b"has", b"have"}
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _NAME = r"([a-z0-9_][a-z0-9_-]{0,127}+)"
 GREETING = (
@@ -65,7 +65,7 @@ def cues_in(text: str, body: Any) -> set[str]:
     cues = set(_VOCATIVE.findall(lowered))
     if "?" in lowered:
         cues.update(_LAST_WORD.findall(lowered))
-    waits = (words and not _WAITS.isdisjoint(words)) or " has to " in lowered or " have to " in lowered
+    waits = words and (not _WAITS.isdisjoint(words) or " has to " in lowered or " have to " in lowered)
     if words and (not _PEOPLE.isdisjoint(words) or (waits and not _MAYBE_PEOPLE.isdisjoint(words))):
         cues.add(PERSON)
     if waits:
