@@ -88,7 +88,7 @@ def test_mail_that_a_restarted_agent_inherits_is_neither_doubled_nor_received(re
 def test_losing_track_of_the_files_doubles_nothing(relay, do, home):
     relay.say("api-100", "web-200", "half an emoji \ud83d", id='odd "id" é')
     do("log")
-    next(home.glob("**/copies.json")).write_text("[")
+    next(home.glob("**/copies/web-200")).write_text("[")
     assert len(do("log").rows) == 1
 
 

@@ -2,49 +2,60 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from leat_tui.buses.lanefile import objects_mentioning
+from leat_tui.buses.lanefile import objects_mentioning, split_lines
 from leat_tui.buses.protocol import Receipt
 from leat_tui.buses.relay import wire
 from leat_tui.model.jsontext import compact, encode_line, string
 from leat_tui.system.files import append_lines
 
 _RECEIPTS = "receipts.jsonl"
+# A record's own id comes before any in its body.
+_ID_FIELD = re.compile(rb'"id":"(?:[^"\\]|\\.)*"')
+# For more records than this, a table of a lane's ids is quicker than searching it for each.
+_MOST_SEARCHES = 20
 
 
 class Additions:
-    """Records on their way into the lanes. Use it under the recorder's lock."""
+    """Records on their way into one author's lane. Use it under the recorder's lock."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._old: dict[str, bytes] = {}
-        self._counts: dict[str, int] = {}
-        self._new: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    def __init__(self, folder: Path, author: str) -> None:
+        self.author, self._path = author, folder / wire.lane_name(author)
+        self._old = self._path.read_bytes() if self._path.exists() else b""
+        self._count, self._searches = self._old.count(b"\n") + (self._old[-1:] not in b"\n"), 0
+        self._new: list[bytes] = []
+        # By `"id":"ID"`. The lines that are no longer in `_old`, and the new ones.
+        self._lines: dict[str, list[bytes]] = {}
 
-    def add(self, author: str, record: dict[str, Any]) -> int:
+    def add(self, record: dict[str, Any]) -> int:
         """Returns its `seq`. Another copy of a message that is already kept adds nothing."""
-        lane = wire.lane_name(author)
-        if lane not in self._old:
-            path = self._folder / lane
-            old = self._old[lane] = path.read_bytes() if path.exists() else b""
-            self._counts[lane], self._new[lane] = old.count(b"\n") + (old[-1:] not in b"\n"), {}
-        namesakes = self._new[lane].setdefault(record["id"], [])
-        for kept in [*namesakes, *objects_mentioning(self._old[lane], f'"id":{compact(record["id"])}')]:
-            if _is_same(kept, record):
-                return int(kept["seq"])
-        self._counts[lane] += 1
-        namesakes.append(record | {"seq": self._counts[lane]})
-        return self._counts[lane]
+        self._searches += 1
+        if self._searches == _MOST_SEARCHES:
+            self._index_old()
+        namesakes = self._lines.setdefault(mention := f'"id":{compact(record["id"])}', [])
+        for lines in filter(None, (*namesakes, self._old)):
+            for kept in objects_mentioning(lines, mention):
+                if _is_same(kept, record):
+                    return int(kept["seq"])
+        self._count += 1
+        namesakes.append(line := encode_line(record | {"seq": self._count}))
+        self._new.append(line)
+        return self._count
 
     def save(self) -> None:
-        for lane, by_id in self._new.items():
-            records = sorted((one for some in by_id.values() for one in some), key=lambda one: one["seq"])
-            if records:
-                append_lines(self._folder / lane, b"".join(map(encode_line, records)))
+        if self._new:
+            append_lines(self._path, b"".join(self._new))
+
+    def _index_old(self) -> None:
+        for line in split_lines(self._old):
+            if mention := _ID_FIELD.search(line):
+                self._lines.setdefault(mention[0].decode("utf-8", "replace"), []).append(line)
+        self._old = b""
 
 
 def _is_same(kept: dict[str, Any], found: dict[str, Any]) -> bool:

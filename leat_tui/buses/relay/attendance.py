@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from leat_tui.buses.relay import wire
+from leat_tui.buses.relay.copies import Copy
 from leat_tui.buses.relay.files import object_or_empty, writable_folder, write_object
-from leat_tui.buses.relay.recorder import Copy
 from leat_tui.buses.relay.roster import OUR_MARK, Roster
 from leat_tui.errors import Refused
 from leat_tui.model import clock

@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leat_tui.buses.lanefile import changed_files, require_folder
-from leat_tui.buses.protocol import Bus, BusContext, Journal, LaneChange, LaneState, Pull, Request, collect_changes
+from leat_tui.buses.protocol import (
+    Bus,
+    BusContext,
+    Journal,
+    LaneChange,
+    LaneState,
+    OverBudget,
+    Pull,
+    Request,
+    collect_changes,
+)
 from leat_tui.buses.relay import archive, attendance, wire
 from leat_tui.buses.relay.delivery import Courier
 from leat_tui.buses.relay.recorder import Recorder
@@ -36,6 +46,7 @@ class RelayBus(Bus):
         self._recorder = Recorder(self._root, self._archive, context.names)
         self._courier = Courier(self._root, self._recorder)
         self._catcher: Catcher | None = None
+        self._was_over_budget = False
         self._seats: list[attendance.Seat] = []
         if context.live:
             from leat_tui.buses.relay import catcher  # Late, since it imports watchdog.
@@ -56,7 +67,7 @@ class RelayBus(Bus):
         pull, skipped = Pull({}), {}
         # With the index lost as well as the relay, the archive is all there is to show.
         if self._root.is_dir() or request.memo or not archive.lane_files(self._archive):
-            skipped, roster = self._record(), Roster(self._root)
+            skipped, roster = self._record(request), Roster(self._root)
             pull.facts = roster.facts()
             pull.facts.tasks = read_tasks(self._root)
             for seat in self._seats:
@@ -73,13 +84,21 @@ class RelayBus(Bus):
             self._context.notes.set("told of gaps", True)
         return pull
 
-    def _record(self) -> dict[str, str]:
+    def _record(self, request: Request | None = None) -> dict[str, str]:
         require_folder(self._root)
+        quick, spool = (request.budget is not None, request.spool) if request else (False, None)
         if not self._catcher:
-            return self._recorder.record([])
+            return self._recorder.record([], quick=quick, spool=spool)
         self._catcher.follow()
         caught = list(self._catcher.caught.copy())
-        skipped = self._recorder.record(caught)
+        # Only this process has what it caught, so that waits for one child process at most.
+        quick = quick and not (caught and self._was_over_budget)
+        try:
+            skipped = self._recorder.record(caught, quick=quick, spool=spool)
+        except OverBudget:
+            self._was_over_budget = True
+            raise
+        self._was_over_budget = False
         for _ in caught:  # Only now, so that a failure to archive them loses none.
             self._catcher.caught.popleft()
         return skipped

@@ -9,10 +9,9 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from leat_tui.buses.relay.files import read_object
-from leat_tui.buses.relay.recorder import MessageFile
+from leat_tui.buses.relay.files import MessageFile, Place, read_message
 from leat_tui.buses.relay.wire import is_id
-from leat_tui.model.jsontext import Damaged, whole
+from leat_tui.model.jsontext import Damaged
 
 
 class Catcher(events.FileSystemEventHandler):
@@ -40,7 +39,8 @@ class Catcher(events.FileSystemEventHandler):
         if path.suffix == ".json" and path.parent.parent == self._relay and is_id(path.parent.name):
             with suppress(Damaged, FileNotFoundError):
                 if not path.parent.is_symlink():
-                    self.caught.append(MessageFile(path.parent.name, whole(path.name), read_object(path)))
+                    file = read_message(self._relay, Place(path.parent.name, path.name))
+                    self.caught.append(file._replace(version=""))
 
     def stop(self) -> None:
         if self._observer:

@@ -11,8 +11,8 @@ from typing import Any
 
 from leat_tui.buses.protocol import Journal
 from leat_tui.buses.relay import wire
-from leat_tui.buses.relay.files import writable_folder, write_object
-from leat_tui.buses.relay.recorder import MessageFile, Recorder
+from leat_tui.buses.relay.files import MessageFile, Place, writable_folder, write_object
+from leat_tui.buses.relay.recorder import Recorder
 from leat_tui.errors import Contended
 from leat_tui.model import clock
 from leat_tui.model.draft import Outgoing
@@ -56,8 +56,9 @@ class Courier:
         return False
 
     def _finish(self, post: Outgoing, claim: dict[str, Any], journal: Journal) -> None:
-        files = [MessageFile(inbox, name, wire.message_of(post.draft, inbox)) for inbox, name in claim["copies"]]
-        for inbox, name, _, _ in files:
+        places = [Place(*one) for one in claim["copies"]]
+        files = [MessageFile(place, wire.message_of(post.draft, place.inbox)) for place in places]
+        for inbox, name in places:
             if inbox and (staged := self._staged(post, inbox)).exists():
                 try:
                     staged.rename(writable_folder(self._relay, inbox) / name)

@@ -2,10 +2,11 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leat_tui.buses.relay import wire
 from leat_tui.errors import Refused
@@ -14,6 +15,40 @@ from leat_tui.system.files import open_untrusted, write_atomically
 
 # Well above the default limit on a message, which mcp-dispatch's config can raise.
 MAX_FILE_BYTES = 1024 * 1024
+# The seconds in which two changes may get the same time, on a disk that keeps fractions of a second and on any other.
+_FINE_TICK, _COARSE_TICK = 0.05, 2.05
+
+
+class Place(NamedTuple):
+    inbox: str
+    name: str
+
+
+class MessageFile(NamedTuple):
+    place: Place
+    message: dict[str, Any]
+    # Changes when the file does. Empty if it is not known to be in the relay still.
+    version: str = ""
+
+
+def _version(status: os.stat_result) -> str:
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def has_version(entry: os.DirEntry[str], version: str) -> bool:
+    try:
+        return _version(entry.stat(follow_symlinks=False)) == version
+    except OSError:
+        return False
+
+
+def folder_version(folder: Path) -> str:
+    """Changes when a name in the folder does. Empty if it changed so lately that the next change might not show."""
+    with suppress(OSError):
+        now, status = time.time(), folder.lstat()
+        if abs(now - status.st_ctime) > (_FINE_TICK if status.st_ctime_ns % 10**9 else _COARSE_TICK):
+            return f"{_version(status)}:{status.st_ctime_ns}"
+    return ""
 
 
 def json_files(folder: Path) -> list[os.DirEntry[str]]:
@@ -24,13 +59,21 @@ def json_files(folder: Path) -> list[os.DirEntry[str]]:
     return []
 
 
-def read_object(path: Path) -> dict[str, Any]:
+def read_message(relay: Path, place: Place) -> MessageFile:
     """Raises `Damaged`, or `FileNotFoundError` if it has just gone."""
+    return MessageFile(place, *_read(relay.joinpath(*place)))
+
+
+def _read(path: Path) -> tuple[dict[str, Any], str]:
+    """The object in a file, and the file's version."""
     try:
-        if not stat.S_ISREG(path.lstat().st_mode):
+        if not stat.S_ISREG((status := path.lstat()).st_mode):
             raise Damaged("not a plain file")
         with open_untrusted(path) as file:
-            data = file.read(MAX_FILE_BYTES + 1) or b""
+            # Asking every small file for the whole limit is slow.
+            data = file.read(min(status.st_size, MAX_FILE_BYTES) + 1) or b""
+            if len(data) > status.st_size:
+                data += file.read(MAX_FILE_BYTES) or b""
     except FileNotFoundError:
         raise
     except OSError as error:
@@ -39,12 +82,12 @@ def read_object(path: Path) -> dict[str, Any]:
         raise Damaged(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
     if len(found := objects_in(data.strip())) != 1:
         raise Damaged("not one JSON object")
-    return found[0]
+    return found[0], _version(status)
 
 
 def object_or_empty(path: Path) -> dict[str, Any]:
     try:
-        return read_object(path)
+        return _read(path)[0]
     except (Damaged, FileNotFoundError):
         return {}
 

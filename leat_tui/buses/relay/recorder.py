@@ -1,49 +1,32 @@
 """Following each file in the relay from when it appears until it is read or gone, and archiving what happens."""
 
-import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from leat_tui.buses.protocol import LaneChange, OverBudget
 from leat_tui.buses.relay import wire
 from leat_tui.buses.relay.archive import Additions, add_receipts
-from leat_tui.buses.relay.files import json_files, read_object
+from leat_tui.buses.relay.copies import Copy, Inboxes
+from leat_tui.buses.relay.files import MessageFile, Place, folder_version, has_version, json_files, read_message
+from leat_tui.buses.relay.preview import spool_newest
 from leat_tui.model import clock
-from leat_tui.model.jsontext import Damaged, integer, string, whole
-from leat_tui.system.files import write_atomically
+from leat_tui.model.jsontext import Damaged, integer, string
+from leat_tui.model.names import relay_nick
 from leat_tui.system.locks import locked
 
 # How long mcp-dispatch leaves the remains of a message that expired unread.
 _REMAINS_KEPT = 7 * clock.DAY
-
-
-class MessageFile(NamedTuple):
-    inbox: str
-    name: str
-    message: dict[str, Any]
-    # Changes when the file does. Empty if it is not known to be in the relay still.
-    version: str = ""
-
-
-class Copy(NamedTuple):
-    """A message file that we have archived."""
-
-    version: str
-    author: str
-    # Empty for a post.
-    to: str
-    seq: int
-    # pending, read or expired.
-    state: str
-    # 0 for never.
-    expires: float
+# The most new or changed files that a quick recording reads.
+QUICK_FILES = 1000
 
 
 def expiry(message: dict[str, Any]) -> float:
-    sent, ttl = clock.parse_stamp(string(message.get("timestamp"))), integer(message.get("ttl")) or 0
-    return sent + ttl if sent and ttl > 0 and not message.get("must_read") else 0
+    ttl = integer(message.get("ttl")) or 0
+    sent = ttl > 0 and not message.get("must_read") and clock.parse_stamp(string(message.get("timestamp")))
+    return sent + ttl if sent else 0
 
 
 class Recorder:
@@ -52,96 +35,158 @@ class Recorder:
     def __init__(self, relay: Path, folder: Path, my_names: Collection[str]) -> None:
         self._relay, self._folder, self._my_names = relay, folder, my_names
 
-    def record(self, caught: Sequence[MessageFile]) -> dict[str, str]:
-        """Archive what is new, and `caught`, which may have gone already. Returns why each other file was skipped."""
-        with self._copies() as copies:
-            present, found, skipped = self._scan(copies)
-            self._archive([*caught, *found], copies, skipped)
-            if copies.keys() - present:
-                # A listing can miss a file that is being rewritten or moved, so look twice.
-                again, found, _ = self._scan(copies)
-                self._archive(found, copies, skipped)
-                self._settle_gone(copies, present | again)
-            return skipped
+    def record(
+        self, caught: Sequence[MessageFile], *, quick: bool = False, spool: Callable[[LaneChange], None] | None = None
+    ) -> dict[str, str]:
+        """Archive what is new, and `caught`, which may have gone already. Returns why each other file was skipped.
+
+        With much to do, a `quick` recording raises `OverBudget` instead. `spool` gets a preview.
+        """
+        with self._inboxes(quick=quick) as inboxes:
+            folders, skipped = set(filter(wire.is_id, os.listdir(self._relay))), {}
+            changed = {file.place.inbox for file in caught}
+            for inbox in (folders | inboxes.names()) - changed:
+                version, skipped[inbox] = inboxes.last_look(inbox)
+                if not self._is_unchanged(inbox, version, skipped[inbox]):
+                    changed.add(inbox)
+            listed, unseen = self._scan(changed, inboxes, quick)
+            # What was caught may be older than what another process has archived of the same file.
+            unseen |= {file.place for file in caught}
+            previewed = spool_newest(self._relay, unseen, spool) if spool else {}
+            read = self._archive(self._in_order(caught, unseen, previewed, inboxes), inboxes)
+            for inbox in changed:
+                read += self._settle_gone(inbox, inboxes[inbox].copies.keys() - listed[inbox], folders, inboxes)
+                skipped[inbox] = inboxes[inbox].skipped
+            self._note_read(read, inboxes)
+            return {f"{inbox}/{name}": why for inbox, some in skipped.items() for name, why in some.items()}
 
     def keep_sent(self, files: Sequence[MessageFile]) -> int:
         """Archive a message of our own, and return its `seq`. With no inbox, a file stands for a post to nobody."""
-        with self._copies() as copies:
-            self._archive(files, copies, {})
-            seq = copies[f"{files[0].inbox}/{files[0].name}"].seq
-            copies.pop(f"/{files[0].name}", None)
+        with self._inboxes() as inboxes:
+            author, record = wire.as_record(*files[0].place, files[0].message)
+            seq = (additions := Additions(self._folder, author)).add(record)
+            additions.save()
+            delivered = [file for file in files if file.place.inbox]
+            self._archive(delivered, inboxes)
+            for file in delivered:
+                inboxes[file.place.inbox].version = ""
             return seq
 
     def copies_in(self, inbox: str) -> dict[str, Copy]:
         """By file name."""
-        with self._copies() as copies:
-            return {place.partition("/")[2]: copy for place, copy in copies.items() if place.startswith(f"{inbox}/")}
+        with self._inboxes() as inboxes:
+            return inboxes[inbox].copies
 
     @contextmanager
-    def _copies(self) -> Iterator[dict[str, Copy]]:
-        """By `INBOX/FILE`. Saved last, so that after a crash the same files are only looked at again."""
-        path = self._folder / "copies.json"
+    def _inboxes(self, *, quick: bool = False) -> Iterator[Inboxes]:
+        """Saved last, so that after a crash the same files are only looked at again."""
         with locked(self._folder / "recording.lock", 10, "recording this relay"):
-            before: dict[str, Copy] = {}
-            with suppress(FileNotFoundError, ValueError, TypeError, AttributeError):
-                before = {place: Copy(*one) for place, one in json.loads(path.read_bytes()).items()}
-            yield (copies := dict(before))
-            if copies != before:
-                write_atomically(path, json.dumps(copies).encode(), durable=False)
+            yield (inboxes := Inboxes(self._folder, quick=quick))
+            inboxes.save()
 
-    def _scan(self, copies: dict[str, Copy]) -> tuple[set[str], list[MessageFile], dict[str, str]]:
-        """The place of every file, those that are new or changed, and those that can't be read."""
-        places, found, skipped = set(), [], {}
-        for inbox in filter(wire.is_id, os.listdir(self._relay)):
-            for entry in json_files(self._relay / inbox):
-                place = f"{inbox}/{whole(entry.name)}"
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                    version = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
-                    if place not in copies or copies[place].version != version:
-                        found.append(MessageFile(inbox, whole(entry.name), read_object(Path(entry.path)), version))
-                except FileNotFoundError:
-                    continue
-                except (Damaged, OSError) as damage:
-                    skipped[place] = str(damage)
-                places.add(place)
-        return places, found, skipped
+    def _is_unchanged(self, inbox: str, version: str, skipped: Mapping[str, str]) -> bool:
+        """mcp-dispatch writes only by renaming, which changes the folder. A skipped file may be mended in place."""
+        return (
+            bool(version)
+            and version == folder_version(self._relay / inbox)
+            and all(self._fault(Place(inbox, name)) == why for name, why in skipped.items())
+        )
 
-    def _archive(self, files: Sequence[MessageFile], copies: dict[str, Copy], skipped: dict[str, str]) -> None:
-        additions, read = Additions(self._folder), []
-        for inbox, name, message, version in sorted(files, key=lambda file: file.name):
-            place = f"{inbox}/{name}"
+    def _fault(self, place: Place) -> str:
+        try:
+            with suppress(FileNotFoundError):
+                wire.as_record(*place, read_message(self._relay, place).message)
+        except Damaged as damage:
+            return str(damage)
+        return ""
+
+    def _scan(self, changed: set[str], inboxes: Inboxes, quick: bool) -> tuple[dict[str, set[str]], set[Place]]:
+        """The names in each of these inboxes, and the files among them that are new or changed."""
+        listed, unseen, room = {}, set(), QUICK_FILES
+        for name in changed:
+            inbox, version = inboxes[name], folder_version(self._relay / name)
+            entries = json_files(self._relay / name)
+            listed[name] = {entry.name for entry in entries}
+            # A child process could not settle the skipped files, so they don't count.
+            room += len(inbox.skipped)
+            # With no entries, the listing may have failed.
+            inbox.version, inbox.skipped = version if entries else "", {}
+            for entry in entries:
+                if not ((copy := inbox.copies.get(entry.name)) and has_version(entry, copy.version)):
+                    unseen.add(Place(name, entry.name))
+            if quick and len(unseen) > room:
+                raise OverBudget
+        return listed, unseen
+
+    def _in_order(
+        self, caught: Sequence[MessageFile], unseen: set[Place], previewed: dict[Place, MessageFile], inboxes: Inboxes
+    ) -> Iterator[MessageFile]:
+        """One sender's files after another's, the oldest first. Each is read only when its turn comes."""
+        earlier: dict[Place, list[MessageFile]] = {}
+        for file in caught:
+            earlier.setdefault(file.place, []).append(file)
+        for place in sorted(unseen, key=lambda place: (self._author(place), place.name)):
+            yield from earlier.get(place, ())
             try:
-                author, record = wire.as_record(inbox, name, message)
+                yield previewed.pop(place) if place in previewed else read_message(self._relay, place)
+            except FileNotFoundError:
+                inboxes[place.inbox].version = ""
             except Damaged as damage:
-                skipped[place] = str(damage)
+                inboxes[place.inbox].skipped[place.name] = str(damage)
+
+    def _author(self, place: Place) -> str:
+        with suppress(Damaged, FileNotFoundError):
+            return wire.named_author(place.name) or string(read_message(self._relay, place).message.get("from"))
+        return ""
+
+    def _archive(self, files: Iterable[MessageFile], inboxes: Inboxes) -> list[Copy]:
+        """Returns those that have been read since they were last seen."""
+        additions, read = None, []
+        for place, message, version in files:
+            inbox = inboxes[place.inbox]
+            try:
+                author, record = wire.as_record(*place, message)
+            except Damaged as damage:
+                inbox.skipped[place.name] = str(damage)
                 continue
-            seq, state = additions.add(author, record), string(message.get("state")) or "pending"
-            before = copies.get(place)
-            copies[place] = Copy(version, author, record.get("to", ""), seq, state, expiry(message))
+            if not additions or additions.author != author:
+                if additions:
+                    additions.save()
+                additions = Additions(self._folder, author)
+            before, state = inbox.copies.get(place.name), string(message.get("state")) or "pending"
+            copy = Copy(version, author, record.get("to", ""), additions.add(record), state, expiry(message))
+            inbox.copies[place.name] = copy
             if state == "read" and not (before and before.state == "read"):
-                read.append(copies[place])
-        additions.save()
-        self._note_read(read, copies)
-
-    def _settle_gone(self, copies: dict[str, Copy], present: set[str]) -> None:
-        """An unread file that has gone was acked, unless it was moved, or it may have expired and been cleared away."""
-        read, names = [], {place.partition("/")[2] for place in present}
-        for place in copies.keys() - present:
-            copy, (inbox, _, name) = copies.pop(place), place.partition("/")
-            cleared = copy.expires and clock.now() > copy.expires + _REMAINS_KEPT
-            is_mine = not copy.to and inbox in self._my_names
-            if copy.state == "pending" and not (name in names or cleared or is_mine):
                 read.append(copy)
-        self._note_read(read, copies)
+        if additions:
+            additions.save()
+        return read
 
-    def _note_read(self, read: list[Copy], copies: dict[str, Copy]) -> None:
+    def _settle_gone(self, inbox: str, unlisted: set[str], folders: set[str], inboxes: Inboxes) -> list[Copy]:
+        """An unread file that has gone was acked, unless it was moved, or it may have expired and been cleared away.
+
+        Returns the acked ones.
+        """
+        # An agent that starts takes over the unread mail of its nick's other inboxes.
+        heirs = [one for one in folders - {inbox} if relay_nick(one) == relay_nick(inbox)] if unlisted else []
+        acked = []
+        for name in unlisted:
+            # A listing can miss a file that is being rewritten.
+            if os.path.lexists(self._relay / inbox / name):
+                continue
+            if (copy := inboxes[inbox].copies.pop(name)).state != "pending":
+                continue
+            cleared = copy.expires and clock.now() > copy.expires + _REMAINS_KEPT
+            if heir := next((one for one in heirs if os.path.lexists(self._relay / one / name)), None):
+                inboxes[heir].copies.setdefault(name, copy._replace(version=""))
+            elif not cleared and (copy.to or inbox not in self._my_names):
+                acked.append(copy)
+        return acked
+
+    def _note_read(self, read: list[Copy], inboxes: Inboxes) -> None:
         """A post is received once every agent that was given it has read it."""
-        unread = {
-            (copy.author, copy.seq)
-            for place, copy in copies.items()
-            if not copy.to and copy.state != "read" and place.partition("/")[0] not in self._my_names
-        }
+        readers = inboxes.names().difference(self._my_names) if any(not copy.to for copy in read) else ()
+        unread = {post for inbox in readers for post in inboxes.unread_posts(inbox)}
         add_receipts(
             self._folder, {(one.author, one.to, one.seq) for one in read if (one.author, one.seq) not in unread}
         )

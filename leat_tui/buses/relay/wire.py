@@ -14,7 +14,7 @@ from leat_tui.buses.protocol import Dialect
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
 from leat_tui.model.draft import Draft
-from leat_tui.model.jsontext import TOO_DEEP, Damaged, string, too_deep
+from leat_tui.model.jsontext import TOO_DEEP, Damaged, string, too_deep, whole
 from leat_tui.model.names import EVERYONE, relay_nick
 from leat_tui.model.record import Record
 
@@ -24,6 +24,7 @@ UNREADABLE = "unreadable"
 
 _ID = r"[a-z0-9][a-z0-9_-]{0,63}"
 _ID_RULE = "up to 64 lower-case letters, digits, '_' or '-'"
+_WHOLE_ID = re.compile(_ID)
 _LANE = re.compile(rf"from-({_ID})\.jsonl")
 MESSAGE_FILE = re.compile(rf"([0-9]{{1,15}})-({_ID})-[0-9a-f]{{8}}\.json")
 # A reader adds `read_at` to the file, and a nick in `to` becomes an id.
@@ -31,7 +32,7 @@ _ROOM_TO_GROW = 128
 
 
 def is_id(text: str) -> bool:
-    return re.fullmatch(_ID, text) is not None
+    return _WHOLE_ID.fullmatch(text) is not None
 
 
 def owner(path: str) -> str | None:
@@ -47,6 +48,11 @@ def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     if lane == UNREADABLE:
         raise Damaged(f"{string(fields.get('file'))}: {string(fields.get('reason'))}")
     return leat.parse(lane, author, fields)
+
+
+def named_author(file: str) -> str:
+    """Empty if the file is not named as mcp-dispatch names one."""
+    return named[2] if (named := MESSAGE_FILE.fullmatch(file)) else ""
 
 
 def as_record(inbox: str, file: str, message: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -67,7 +73,7 @@ def as_record(inbox: str, file: str, message: dict[str, Any]) -> tuple[str, dict
     written, stated = int(named[1]) / 1000 if named else 0, clock.parse_stamp(ts)
     if 0 < written < clock.YEAR_9000 and (stated is None or 0 <= written - stated < 2):
         ts = clock.stamp(written, "milliseconds")
-    record_id = string(message.get("id")) or file.removesuffix(".json")
+    record_id = string(message.get("id")) or whole(file).removesuffix(".json")
     return author, {"type": "message", "from": claimed or author, **where, "id": record_id, "ts": ts, "body": message}
 
 
