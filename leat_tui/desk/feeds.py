@@ -167,7 +167,7 @@ class Ranked(Feed):
     def __init__(self, rankings: Sequence[tuple[BusStore, Sequence[Rankable]]]) -> None:
         """Each bus's records must be in order already, so that only those which are shown cost anything."""
         super().__init__([])
-        self.rankings = rankings
+        self.rankings, self._files = rankings, [store.index.file for store, _ in rankings]
 
     def _places(self, key: Key) -> list[int]:
         """How many of each bus's records come before `key`."""
@@ -183,7 +183,9 @@ class Ranked(Feed):
     def _items(self, keys: Iterator[Key]) -> Iterator[FeedItem]:
         for key in keys:
             session = self.rankings[int(key[-2])][0]
-            yield from (FeedItem(key, session, entry) for entry in session.index.each([int(key[-1])]))
+            # In a new index, that number is another record's.
+            if (entry := session.index.get(int(key[-1]))) and session.index.file == self._files[int(key[-2])]:
+                yield FeedItem(key, session, entry)
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
         return self._items(self.keys_from(key))

@@ -32,6 +32,8 @@ class Survey:
     clashes: list[Clash] = field(default_factory=list)
     # Taken from the whole index, and not from a preview or none.
     complete: bool = False
+    # The index's file. Another file numbers its records anew.
+    file: str = ""
     # By `time.monotonic`. It shows every change that was made before then.
     began: float = 0
 

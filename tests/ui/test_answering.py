@@ -167,3 +167,23 @@ async def test_the_composer_asks_before_sending_a_token(bus, agents):
         await screen.press("enter", "down", "enter")
         await screen.until(lambda: sent(bus))
     assert sent(bus) == [("ann", token)]
+
+
+@pytest.mark.parametrize("keys", [("I", "down"), ("up", "up")])
+async def test_the_selection_stays_on_its_message_when_a_new_index_is_swapped_in(bus, agents, keys):
+    for age, name in enumerate(("cy", "bob", "ann")):
+        agents.write(name, "operator", f"May {name} deploy?", at=clock.now() - 60 * age)
+    agents.push()
+    async with opened(bus) as screen:
+        await screen.sees("May cy")
+        await screen.press(*keys)
+        agents.say("old", "operator", "May old deploy?", at=clock.now() - 3600)
+        await screen.sees("May old")
+        page = screen.window.page
+        before = (index := page.stores[0].index).file
+        index.discard()
+        await screen.until(lambda: page.buses[0].survey.file not in ("", before) and page.is_current)
+        await screen.sees("May cy", "May old")
+        await screen.type("rgo on", "enter")
+        await screen.until(lambda: sent(bus))
+    assert sent(bus) == [("bob", "go on")]

@@ -41,6 +41,10 @@ class _Share(NamedTuple):
     folded: Mapping[int, Sequence[InboxItem]]
 
 
+def _is_surveyed(bus: OpenBus) -> bool:
+    return bus.survey.complete and bus.survey.file == bus.store.index.file
+
+
 class InboxPage(TimelinePage):
     heading = "Inbox"
     empty_text = "✓ Nothing awaits you."
@@ -53,7 +57,7 @@ class InboxPage(TimelinePage):
         # The bus and the nick of each sender whose items are listed one by one.
         self._listed: set[tuple[str, str]] = set()
         self._needs = self._rest = 0
-        # The items that an undo is bringing back. The first to arrive is selected.
+        # The items that an undo or a new index is bringing back. The first to arrive is selected.
         self._returning: Collection[int] = ()
         self._answers: tuple[object, list[Answer]] = (None, [])
 
@@ -70,6 +74,8 @@ class InboxPage(TimelinePage):
         return feed
 
     def _share_of(self, bus: OpenBus) -> _Share:
+        if bus.survey.file != bus.store.index.file:
+            return _Share(bus, [], {})
         groups = [
             one.items for one in fold_by_sender(bus.survey.inbox) if (bus.key, nick(one.sender)) not in self._listed
         ]
@@ -95,7 +101,7 @@ class InboxPage(TimelinePage):
         """The selection passes to the next item when its own has gone."""
         body = self.body
         listed = ((place, item) for place, share in enumerate(self._shares) for item in share.listed)
-        returned = (rank_key(place, item) for place, item in listed if item.fingerprint in self._returning)
+        returned = (rank_key(place, item) for place, item in listed if self._is_returning(item))
         if self._returning and (key := min(returned, default=None)):
             body.selected, self._returning = key, ()
         item = next(body.items.forward(body.selected or START), None) or next(body.items.backward(END), None)
@@ -104,12 +110,18 @@ class InboxPage(TimelinePage):
         if item and not any(one.item.key == item.key and one.is_last for one in body.shown):
             body.go_to(item.key, select=True, lines_above=0)
 
+    def _is_returning(self, item: InboxItem) -> bool:
+        return any(one in self._returning for one in item.fingerprints)
+
+    def select_again(self, item: FeedItem) -> None:
+        self._returning = {item.entry.fingerprint}
+
     def items_returned(self, fingerprints: Sequence[int]) -> None:
         self._returning = set(fingerprints)
         self.load()
 
     def why_empty(self) -> str:
-        return super().why_empty() if all(bus.survey.complete for bus in self.buses) else "…"
+        return super().why_empty() if all(map(_is_surveyed, self.buses)) else "…"
 
     def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
         return row.folded if (row := self._row(item.key)) else ()

@@ -234,6 +234,10 @@ class TimelinePage(Page):
     def _index_files(self) -> list[tuple[str, str]]:
         return [(store.key, store.index.file) for store in self.stores]
 
+    def select_again(self, item: FeedItem) -> None:
+        """What was selected in the index before, so that a key still acts on it."""
+        self._wanted = {"bus": item.session.key, "id": item.entry.record.id, "at": item.entry.at, "select": True}
+
     def records_changed(self) -> None:
         self.load()
 
@@ -242,7 +246,10 @@ class TimelinePage(Page):
             # A new index numbers its records anew.
             self._files, self._wanted = files, self.place() or None
             self.histogram = self._histogram_for = None
+            chosen = next((one.item for one in self.body.shown if one.item.key == self.body.selected), None)
             self.body.clear()
+            if chosen and not chosen.outgoing:
+                self.select_again(chosen)
         if self._is_loading():
             return
         try:
