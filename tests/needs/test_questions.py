@@ -53,6 +53,8 @@ def test_no_options(text):
         "Can I merge PR #12? Waiting for 40 min.",
         "Still waiting - can I merge PR #12? (sent 2026-07-01 09:00 UTC)",
         "Bump. Can I merge PR #12? As of 14:05",
+        "Reminder #2: can I merge PR #12?",
+        "Can I merge PR #12? (attempt 3/5)",
     ],
 )
 def test_the_same_question_again(again):
@@ -80,6 +82,9 @@ def test_a_request_as_json_with_a_new_timestamp_is_the_same():
         ("Bump the version?", "The version?"),
         ("Retry #12?", "Retry #13?"),
         ("Retry #12: ok?", "Retry #13: ok?"),
+        ("Re #7: ok?", "Re #8: ok?"),
+        ("Reminder #12: ok to merge?", "Reminder #13: ok to merge?"),
+        ("Reminder 9:30 still on?", "Reminder 8:30 still on?"),
         ("削除しますか？", "公開しますか？"),
         ("ping", "bump"),
         ("a " * 9000 + "x" + " a" * 9000, "a " * 9000 + "y" + " a" * 9000),

@@ -4,4 +4,4 @@
 """
 
 # Verdicts are cached. Raise this when a change to the rules alters one, and `schema.VERSION` when it alters a cue word.
-RULES_VERSION = 3
+RULES_VERSION = 4

@@ -17,10 +17,12 @@ _JOINER = re.compile(r"(?:[\s,;.*]|\b(?:or|and|vs)\b){1,12}$")
 
 _ORDINAL = r"(?:\d+(?:st|nd|rd|th)|second|third|fourth|fifth|final|last)"
 _NUDGE = (
-    r"(?:(?:gentle|friendly|quick|just a|another) )?(?:reminder|bump(?:ing)?(?: this)?|ping|nudge|re-?send(?:ing)?"
+    r"(?:(?:gentle|friendly|quick|just a|another) )?"
+    # After any other word, as in "Re #7", or with more digits, the number says what is being asked about.
+    r"(?:(?:reminder|nudge|attempt) #?\d(?:/\d+)?(?![.:]?\d)"
+    r"|reminder|bump(?:ing)?(?: this)?|ping|nudge|re-?send(?:ing)?"
     r"|follow(?:ing)?[- ]up|(?:asking |once )?again|repeat(?:ing)?|re-?ask(?:ing)?|still waiting|urgent|re|attempt"
     rf"|in case you missed (?:it|this)|{_ORDINAL} (?:ask|time|try|attempt|request|reminder|ping))"
-    rf"(?: #?\d{1, 2}(?:/\d+)?)?"
 )
 # A time in brackets, at the start or after "as of" says when it was sent. In "deploy at 14:00?" it is the question.
 _TIME = r"(?:\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?(?:z|utc|am|pm)\b)?"
