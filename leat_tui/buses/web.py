@@ -1,13 +1,17 @@
 """What the clients of git hosts and of GitHub share."""
 
+import email.utils
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import urllib3
 
 from leat_tui.errors import Unreachable
+from leat_tui.model import clock
+
+_LONGEST_WAIT = 2 * clock.HOUR
 
 
 @contextmanager
@@ -20,6 +24,27 @@ def one_attempt(timeout: float) -> Iterator[None]:
         if type(error) is Unreachable and time.monotonic() - began >= timeout:
             error.retry_after = error.retry_after or timeout
         raise
+
+
+def server_time(headers: Mapping[str, str]) -> float:
+    """Waits are measured against the server's clock, since ours may be wrong."""
+    with suppress(ValueError, OverflowError):
+        return email.utils.parsedate_to_datetime(headers.get("Date", "")).timestamp()
+    return clock.now()
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a reply asks us to wait, or 0."""
+    asked = headers.get("Retry-After", "")
+    with suppress(ValueError, OverflowError):
+        if asked.isdecimal():
+            return bounded_wait(int(asked))
+        return bounded_wait(email.utils.parsedate_to_datetime(asked).timestamp() - server_time(headers))
+    return 0
+
+
+def bounded_wait(seconds: float) -> float:
+    return min(max(seconds, 1), _LONGEST_WAIT)
 
 
 def network_cause(error: urllib3.exceptions.HTTPError) -> str:

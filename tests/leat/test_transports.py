@@ -10,7 +10,7 @@ import pytest
 
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.protocol import BusContext
-from leat_tui.errors import Contended, NoAccess, Queued, Refused
+from leat_tui.errors import Contended, NoAccess, Queued, Refused, Unreachable
 from leat_tui.model.draft import Draft
 from tests.support.agents import Clone, git
 from tests.support.basics import COMMAND, leat, require
@@ -171,6 +171,15 @@ class TestHttp:
         server.trouble = (503, "Down for maintenance", ("Retry-After", "120"))
         with pytest.raises(Queued, match="503 Down for maintenance"):
             send(join(server.url), "hello")
+
+    @pytest.mark.parametrize(
+        ("asked", "wait"), [("120", 120), ("9" * 400, 7200), ("soon", 0)], ids=lambda one: str(one)[:9]
+    )
+    def test_a_busy_server_cannot_ask_for_an_endless_wait(self, server, join, asked, wait):
+        server.trouble = (503, "Down for maintenance", ("Retry-After", asked))
+        with pytest.raises(Unreachable) as raised:
+            join(server.url).pull()
+        assert raised.value.retry_after == wait
 
     def test_a_push_that_is_too_large_is_refused_and_does_not_block_the_outbox(self, serve, join):
         server = serve("http")

@@ -1,6 +1,5 @@
 """GitHub's REST API: conditional requests, pages, redirects, refusals, and a token that goes nowhere else."""
 
-import email.utils
 import json
 import math
 import re
@@ -16,12 +15,11 @@ from leat_tui.buses.github.hosts import find_token
 from leat_tui.buses.github.pace import Pace, Purpose, RateLimited
 from leat_tui.buses.protocol import BusContext
 from leat_tui.buses.proxies import pool_through, proxy_for
-from leat_tui.buses.web import network_cause, one_attempt
+from leat_tui.buses.web import bounded_wait, network_cause, one_attempt, retry_after, server_time
 from leat_tui.errors import NoAccess, Refused, Unreachable
 from leat_tui.model import clock
 
 PAGE = 100
-_LONGEST_WAIT = 2 * clock.HOUR
 _MOST_REDIRECTS = 3
 # With fewer requests than this left in the token's hour, receipts leave them to reading and sending.
 _RESERVE = 200
@@ -145,7 +143,7 @@ class Api:
     def _raise_for(self, reply: urllib3.BaseHTTPResponse, found: Any, purpose: Purpose) -> None:
         status, headers = reply.status, reply.headers
         words = self._hide(f"HTTP {status} {_message_in(found) or reply.reason}")[:500]
-        asked, left, until_reset = _waits(headers)
+        asked, (left, until_reset) = retry_after(headers), _quota(headers)
         is_limited = status == 429 or (status in (403, 422) and bool(_SLOW_DOWN.search(words)))
         is_limited |= status == 403 and bool(asked or not left)
         wait = asked or (until_reset if not left else clock.MINUTE if is_limited else 0)
@@ -199,24 +197,10 @@ def _message_in(found: Any) -> str:
     return ": ".join(text for text in said if isinstance(text, str))
 
 
-def _waits(headers: Any) -> tuple[float, float, float]:
-    """The wait that was asked for, the requests left to the token, and the wait until it has more.
-
-    Measured against the server's clock, since ours may be wrong.
-    """
-    asked, left, until_reset, now = 0.0, math.inf, 0.0, clock.now()
-    with suppress(ValueError, TypeError):
-        now = email.utils.parsedate_to_datetime(headers.get("Date")).timestamp()
-    with suppress(ValueError, TypeError):
-        after = headers.get("Retry-After", "")
-        asked = _bounded(
-            int(after) if after.isdecimal() else email.utils.parsedate_to_datetime(after).timestamp() - now
-        )
+def _quota(headers: Any) -> tuple[float, float]:
+    """The requests left to the token, and the wait until it has more."""
+    left, until_reset = math.inf, 0.0
     with suppress(ValueError, TypeError, OverflowError):
-        until_reset = _bounded(int(headers.get("X-RateLimit-Reset")) - now)
+        until_reset = bounded_wait(int(headers.get("X-RateLimit-Reset")) - server_time(headers))
         left = int(headers.get("X-RateLimit-Remaining"))
-    return asked, left, until_reset
-
-
-def _bounded(wait: float) -> float:
-    return min(max(wait, 1), _LONGEST_WAIT)
+    return left, until_reset

@@ -13,7 +13,7 @@ from leat_tui.buses.leat.gitsettings import GitSettings
 from leat_tui.buses.leat.logins import Logins
 from leat_tui.buses.leat.tls import tls_options
 from leat_tui.buses.proxies import pool_through, proxy_for
-from leat_tui.buses.web import network_cause
+from leat_tui.buses.web import network_cause, retry_after
 from leat_tui.errors import BusError, NoAccess, Refused, Unreachable
 
 Result = TypeVar("Result")
@@ -147,8 +147,7 @@ class _Endpoint:
         if status == 413:
             return Refused(said)
         if status >= 500 or status in (408, 429):
-            wait = reply.headers.get("Retry-After", "")
-            return Unreachable(f"{label} is unavailable: {said}", int(wait) if wait.isdecimal() else 0)
+            return Unreachable(f"{label} is unavailable: {said}", retry_after(reply.headers))
         return NoAccess(f"{label} refused access: {said}")
 
     def close(self) -> None:
