@@ -5,11 +5,12 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from leat_tui.buses.gitref import MOST_BYTES
-from leat_tui.errors import Contended, LeatError
+from leat_tui.errors import Contended, LeatError, Refused, Unreachable
 from leat_tui.service.roaming import document
 from leat_tui.service.roaming.exchange import REF, _open_ref, check_desk
 from leat_tui.settings.home import Home
@@ -81,6 +82,18 @@ def test_a_refusal_is_given_in_the_servers_words(folder, machine, desk):
     hook(desk, "pre-receive", "echo only branches here; exit 1")
     (a := machine("a", folder.bus)).sync()
     assert "only branches here" in a.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "failure"),
+    [("pushes are blocked by policy", Refused), ("fatal: Internal Server Error", Unreachable)],
+)
+def test_neither_a_refusal_nor_an_outage_passes_for_a_lost_race(folder, machine, desk, said, failure):
+    hook(desk, "pre-receive", f"echo {said}; exit 1")
+    setup = Setup(Home.at(machine("a", folder.bus).folder))
+    with closing(_open_ref(setup, live=False)) as ref, pytest.raises(LeatError, match=said) as raised:
+        ref.swap(ref.read(), b"{}")
+    assert type(raised.value) is failure
 
 
 def test_marks_go_out_while_the_bus_is_out_of_reach(folder, machine):

@@ -86,16 +86,20 @@ class LocalSource(GitSource):
                 raise NoAccess(f"{self.path} is a shallow clone, so it lacks the history")
             yield self.read, tip
 
+    @property
+    def pushes_through_git(self) -> bool:
+        """git takes a push where it can, since only git applies a repository's rules."""
+        return self.algorithm == "sha1" and bool(shutil.which("git"))
+
     def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
-        """git takes the push where it is installed, since only git applies a repository's rules."""
         self.check_push()
         self.check_locks(branch)
-        if self.algorithm == "sha1" and shutil.which("git"):
+        if self.pushes_through_git:
             from leat_tui.buses.leat.programs import LocalGit
             from leat_tui.buses.leat.push import push_commit
 
             client = LocalGit(self._context.config.timeout)
-            push_commit(client, str(self.path), str(self.path), branch, parent, objects)
+            push_commit(client, str(self.path), str(self.path), HEADS + branch, parent, objects)
         else:
             self.store(objects)
             self.move_branch(branch, parent, objects[-1].sha)
@@ -103,7 +107,7 @@ class LocalSource(GitSource):
     def check_push(self) -> None:
         if not os.access(self.git_dir / "objects", os.W_OK):
             raise NoAccess(f"{self.path} is read-only for you")
-        if not (self.algorithm == "sha1" and shutil.which("git")) and (rule := self._rule()):
+        if not self.pushes_through_git and (rule := self._rule()):
             lack = "git is not installed" if self.algorithm == "sha1" else "it uses SHA-256"
             raise NoAccess(f"{self.path} has {rule}, which a push must not bypass, and {lack}")
 
@@ -164,10 +168,16 @@ class LocalSource(GitSource):
                 write_atomically(path, data, mode=self.file_mode & 0o444)
 
     def move_branch(self, branch: str, parent: str | None, commit: str) -> None:
-        ref, content = self.git_dir / HEADS / branch, commit.encode() + b"\n"
-        with git_lock(self.git_dir, ref, self.file_mode, content) as write:
-            current = self.repo.refs.read_ref(Ref((HEADS + branch).encode()))
-            if (current.decode() if current else None) != parent:
+        self.move_ref(HEADS + branch, parent, commit)
+
+    def tip_of(self, ref: str) -> str:
+        """Empty if there is no such ref."""
+        return (self.repo.refs.read_ref(Ref(ref.encode())) or b"").decode("ascii", "replace")
+
+    def move_ref(self, ref: str, old: str | None, commit: str) -> None:
+        content = commit.encode() + b"\n"
+        with git_lock(self.git_dir, self.git_dir / ref, self.file_mode, content) as write:
+            if self.tip_of(ref) != (old or ""):
                 raise Contended("another writer pushed first")
             write(content)
 

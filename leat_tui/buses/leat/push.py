@@ -1,4 +1,4 @@
-"""A push that can only add one commit to the tip it was built on."""
+"""A push that moves a ref only from the commit that we last saw there."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,6 @@ from dulwich.refs import Ref
 from leat_tui.buses.leat.failures import explained, is_outage, reason_for, server_words
 from leat_tui.buses.leat.objects import NewObject
 from leat_tui.buses.leat.programs import ProgramClient
-from leat_tui.buses.leat.source import HEADS
 from leat_tui.errors import BusError, Contended, Refused, Unreachable
 
 _LOST_RACE = re.compile(
@@ -25,9 +24,10 @@ _SERVER_FULL = re.compile(
 
 
 def push_commit(
-    client: GitClient, path: str, label: str, branch: str, parent: str | None, objects: Sequence[NewObject]
+    client: GitClient, path: str, label: str, ref_name: str, parent: str | None, objects: Sequence[NewObject]
 ) -> None:
-    ref = Ref((HEADS + branch).encode())
+    """Move the ref to the last object, only if it is still at `parent`."""
+    ref = Ref(ref_name.encode())
     said: list[bytes] = []
     under_way = False
 

@@ -20,30 +20,13 @@ from leat_tui.buses.leat.mirror import Mirror, MirrorDamaged
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.push import probe_push, push_commit
 from leat_tui.buses.leat.source import HEADS, GitSource, Heads
-from leat_tui.buses.leat.transport import Transport
+from leat_tui.buses.leat.transport import OneTipWalker, Transport, require_sha1
 from leat_tui.buses.protocol import BusContext, Progress, quiet
-from leat_tui.errors import Contended, NoAccess, Unreachable
+from leat_tui.errors import Contended, Unreachable
 from leat_tui.system.files import private_folder
 from leat_tui.system.locks import locked, locked_for_network
 
 _BAD_DATA = (ApplyDeltaError, AssertionError, ChecksumMismatch, FileFormatException, zlib.error)
-
-
-class _OneTip:
-    """Offers the server only the commit we hold. dulwich's own walker costs seconds on a long history."""
-
-    def __init__(self, tip: str | None, shallow: bool) -> None:
-        self._left = [ObjectID(tip.encode())] if tip else []
-        self.shallow = set(self._left) if shallow else set()
-
-    def __next__(self) -> ObjectID | None:
-        return self._left.pop() if self._left else None
-
-    def ack(self, sha: ObjectID) -> None:
-        return
-
-    def nak(self) -> None:
-        return
 
 
 class RemoteSource(GitSource):
@@ -61,8 +44,7 @@ class RemoteSource(GitSource):
     def heads(self) -> Heads:
         prefixes = [b"HEAD", HEADS.encode()]
         found = self._transport.call(lambda client, path: client.get_refs(path.encode(), ref_prefix=prefixes))
-        if found.object_format not in (None, "sha1"):
-            raise NoAccess(f"{self._label} uses SHA-256, which works here only by a local path")
+        require_sha1(found.object_format, self._label)
         tips = {
             name.decode("utf-8", "replace").removeprefix(HEADS): sha.decode()
             for name, sha in found.refs.items()
@@ -123,7 +105,7 @@ class RemoteSource(GitSource):
 
             def download(client: GitClient, path: str) -> Any:
                 pack.truncate(pack.seek(0))
-                walker = _OneTip(held, shallow=depth is not None)
+                walker = OneTipWalker(held, shallow=depth is not None)
                 write = _counting(pack, progress)
                 return client.fetch_pack(path, wants, walker, write, depth=depth, ref_prefix=[ref])
 
@@ -139,7 +121,7 @@ class RemoteSource(GitSource):
 
     def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
         self._transport.call(
-            lambda client, path: push_commit(client, path, self._label, branch, parent, objects), push=True
+            lambda client, path: push_commit(client, path, self._label, HEADS + branch, parent, objects), push=True
         )
 
     def check_push(self) -> None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from dulwich.client import GitClient, TCPGitClient, parse_rsync_url
+from dulwich.objects import ObjectID
 
 from leat_tui.buses.leat.failures import explained
 from leat_tui.buses.leat.gitsettings import GitSettings
@@ -18,6 +19,28 @@ from leat_tui.errors import NoAccess
 from leat_tui.system.files import socket_folder
 
 Result = TypeVar("Result")
+
+
+class OneTipWalker:
+    """Offers the server only the commit we hold. dulwich's own walker costs seconds on a long history."""
+
+    def __init__(self, tip: str | None, shallow: bool) -> None:
+        self._left = [ObjectID(tip.encode())] if tip else []
+        self.shallow = set(self._left) if shallow else set()
+
+    def __next__(self) -> ObjectID | None:
+        return self._left.pop() if self._left else None
+
+    def ack(self, sha: ObjectID) -> None:
+        return
+
+    def nak(self) -> None:
+        return
+
+
+def require_sha1(object_format: str | None, label: str) -> None:
+    if object_format not in (None, "sha1"):
+        raise NoAccess(f"{label} uses SHA-256, which works here only by a local path")
 
 
 class Transport:
