@@ -11,7 +11,7 @@ from leat_tui.model.clock import DAY
 from leat_tui.model.names import DEFAULT_NAME, is_name
 from leat_tui.model.when import parse_length
 from leat_tui.settings.home import Home
-from leat_tui.settings.tomlfile import read_toml
+from leat_tui.settings.tomlfile import read_versioned
 
 VERSION = 1
 
@@ -138,9 +138,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
 def load_config(home: Home) -> Config:
     """A wrong value is reported and ignored, unless ignoring it would make us speak as someone else."""
     path = home.config / "config.toml"
-    found = read_toml(path)
-    if (version := found.pop("version", VERSION)) != VERSION:
-        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads only `version = {VERSION}`")
+    found = read_versioned(path, VERSION)
     for section in ("sync", "desk", "alerts"):
         if isinstance(found.get(section), dict):
             found |= {f"{section}.{name}": value for name, value in found.pop(section).items()}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leat_tui.errors import LeatError
 from leat_tui.settings.home import Home
-from leat_tui.settings.tomlfile import read_toml
+from leat_tui.settings.tomlfile import read_toml, read_versioned
 
 VERSION = 1
 COLOURS = ("background", "surface", "selection", "text", "muted", "accent", "code", "success", "warning", "error")
@@ -37,9 +37,7 @@ def load_theme(home: Home, name: str) -> Theme:
     if name not in files:
         raise LeatError(f"there is no theme called {name!r}: choose from {', '.join(files)}")
     path = files[name]
-    found = read_toml(path)
-    if (version := found.pop("version", VERSION)) != VERSION:
-        raise LeatError(f"{path} has version {version!r}, and this leat-tui reads only `version = {VERSION}`")
+    found = read_versioned(path, VERSION)
     if not isinstance(dark := found.pop("dark", True), bool):
         raise LeatError(f"{path}: dark must be true or false")
     if unknown := found.keys() - {*COLOURS, "authors", "name"}:

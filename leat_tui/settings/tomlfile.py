@@ -13,6 +13,14 @@ class BrokenToml(LeatError):
     """The file was read, and is not TOML."""
 
 
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """A file that the user writes, without its `version` entry, which may be left out."""
+    found = read_toml(path)
+    if (stated := found.pop("version", version)) != version:
+        raise LeatError(f"{path} has version {stated!r}, and this leat-tui reads only `version = {version}`")
+    return found
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A missing file is an empty one."""
     try:
