@@ -11,6 +11,7 @@ from leat_tui.cli.opening import bus_for, exit_code, print_records, refresh, ref
 from leat_tui.cli.output import ProgressLine, note, say, say_json
 from leat_tui.errors import UsageError
 from leat_tui.model.names import channel_key, check_name, dm_key
+from leat_tui.model.plural import counted
 from leat_tui.model.query import parse_query
 from leat_tui.model.when import parse_when
 from leat_tui.render.plain import as_text
@@ -127,5 +128,5 @@ def audit(options: Namespace) -> int:
             parts = [kind, place, row["commit"] and f"commit {row['commit']}", row["id"]]
             say(safe_line("  ".join(filter(None, parts))) + f"\n    {safe_line(row['detail'])}")
     sys.stdout.flush()
-    (note if options.json else say)(f"{findings} finding{'s' * (findings != 1)}" if findings else "clean: no findings")
+    (note if options.json else say)(counted(findings, "finding") if findings else "clean: no findings")
     return 1 if findings else 0

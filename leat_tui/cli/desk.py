@@ -14,6 +14,7 @@ from leat_tui.cli.output import note, say, say_json, say_table
 from leat_tui.desk.inbox import InboxItem, fold_by_sender, verdict_json
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model import clock
+from leat_tui.model.plural import counted
 from leat_tui.model.when import parse_length, parse_when
 from leat_tui.render.plain import as_text, sparkline
 from leat_tui.render.safe import gist, safe_line
@@ -23,13 +24,13 @@ from leat_tui.store.index import Entry
 if TYPE_CHECKING:
     from leat_tui.desk.board import Agent
 
-_ONE_SCREEN = 22
+_DIGEST_LINES = 22
 # In place of an id: every item that needs nobody.
 _REST = "rest"
 # In a message longer than this, the sentence that asks is pointed out.
 _LONG = 160
-# Room for two names and the sentence that asks.
-_WHOLE = 1200
+# A digest's line about an inbox item has room for two names and the whole sentence that asks.
+_LONGEST_INBOX_FACT = 1200
 
 
 def inbox(options: Namespace) -> int:
@@ -97,7 +98,7 @@ def _print_rest(inboxes: list[tuple[BusService, list[InboxItem]]], several: bool
         say(f"Needs nobody (`leat-tui inbox done {_REST}` clears these):")
     for bus, (sender, items) in folds:
         where = f" on {bus.store.title}" * several
-        count = f"{len(items)} message{'s' * (len(items) != 1)}"
+        count = counted(len(items), "message")
         say("  " + safe_line(f"{sender}{where}, {count}: {items[-1].sentence}", _LONG))
 
 
@@ -116,8 +117,10 @@ def _change_items(buses: list[BusService], options: Namespace, seconds: float | 
     for bus, entry in chosen:
         if options.action == "snooze":
             bus.inbox.snooze(entry, seconds)
+        elif options.action == "done":
+            bus.inbox.done(entry)
         else:
-            bus.inbox.done(entry) if options.action == "done" else bus.inbox.reopen(entry)
+            bus.inbox.reopen(entry)
     if clears_rest:
         note(f"cleared {sum(len(bus.inbox.clear_rest()) for bus in buses)} that needed nobody")
     for bus in buses:
@@ -155,10 +158,10 @@ def digest(options: Namespace) -> int:
                 f"{safe_line(bus.store.title)} since {clock.full(since, utc)}"
                 + ("" if facts else ": nothing to report")
             )
-            for kind, shown, rest in digests.sections(facts, _ONE_SCREEN // len(usable)):
+            for kind, shown, rest in digests.sections(facts, _DIGEST_LINES // len(usable)):
                 say(digests.HEADINGS[kind] + (f" ({len(shown)} of {len(shown) + len(rest)})" if rest else ""))
                 for fact in shown:
-                    say("  " + safe_line(fact.text, _WHOLE if kind == "inbox" else max(20, width - 2)))
+                    say("  " + safe_line(fact.text, _LONGEST_INBOX_FACT if kind == "inbox" else max(20, width - 2)))
         return exit_code(service, usable)
 
 
@@ -171,8 +174,7 @@ def who(options: Namespace) -> int:
                     say_json(_who_json(bus, agent))
                     continue
                 state = gist(agent.state.record.text, 60) if agent.state else "listening" * agent.listening
-                state = agent.status.words or state
-                state = " · ".join(filter(None, [*_remarks(agent), state]))
+                state = " · ".join(filter(None, [*_remarks(agent), agent.status.words or state]))
                 table.append([
                     safe_line(agent.name), safe_line(agent.role, 20), str(agent.sent),
                     clock.ago(agent.active) if agent.active else "-", sparkline(agent.activity),

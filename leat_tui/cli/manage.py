@@ -47,9 +47,10 @@ def bus(options: Namespace) -> None:
                 {"name": name, "bus": one["bus"], "as": ",".join(one.get("names", ()))} for name, one in saved.items()
             ]
             rows += [{"name": None, "bus": str(path), "as": None} for path in setup.folders_found()]
-            for row in rows if options.json else ():
-                say_json(row)
-            if not options.json:
+            if options.json:
+                for row in rows:
+                    say_json(row)
+            else:
                 say_table([safe_line(row["name"] or "(found)"), safe_line(row["bus"]), row["as"] or ""] for row in rows)
                 if not rows:
                     note("(no buses yet: `leat-tui bus add NAME BUS`)")

@@ -25,7 +25,7 @@ from leat_tui.system.pipes import write_unless
 from leat_tui.system.processes import on_stop_signal
 
 
-def _begin(bus: BusService, options: Namespace) -> None:
+def _start_reading(bus: BusService, options: Namespace) -> None:
     is_filtered = options.sender and not options.names and options.command != "monitor"
     if is_filtered and bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS):
         # In Agent Bus, `read --from NAME` with no `--as` reads as NAME. Here it filters, so say so.
@@ -41,7 +41,7 @@ def _nothing_new(bus: BusService, options: Namespace) -> None:
         (say if bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS) else note)("(no new messages)")
 
 
-def _bounds(bus: BusService, options: Namespace) -> tuple[float | None, int | None]:
+def _since_and_limit(bus: BusService, options: Namespace) -> tuple[float | None, int | None]:
     if options.limit is not None and options.limit < 1:
         raise UsageError("--limit is a number above 0")
     return parse_when(options.since, bus.store.config.utc) if options.since else None, options.limit
@@ -50,8 +50,8 @@ def _bounds(bus: BusService, options: Namespace) -> tuple[float | None, int | No
 def read(options: Namespace) -> None:
     seconds = seconds_to_wait(options)
     with bus_for(options) as bus:
-        since, limit = _bounds(bus, options)
-        _begin(bus, options)
+        since, limit = _since_and_limit(bus, options)
+        _start_reading(bus, options)
         deadline, count = time.monotonic() + (seconds or 0), 0
         # Another reader under this name may take the mail first, and then the wait goes on.
         while not count:
@@ -72,8 +72,8 @@ def read(options: Namespace) -> None:
 
 def peek(options: Namespace) -> None:
     with bus_for(options) as bus:
-        since, limit = _bounds(bus, options)
-        _begin(bus, options)
+        since, limit = _since_and_limit(bus, options)
+        _start_reading(bus, options)
         numbers = [n for name in bus.store.names for n in bus.reading.peek(name, options.sender, since)][:limit]
         print_records(bus, numbers, options)
         if not numbers:
@@ -87,7 +87,7 @@ def monitor(options: Namespace) -> None:
         (bus,) = service.buses.values()
         if options.interval:
             service.config.poll = service.config.github_poll = options.interval
-        _begin(bus, options)
+        _start_reading(bus, options)
         if bus.reading.skip_first_backlog():
             note("starting at the newest comment")
         changed, stopping = threading.Event(), threading.Event()
