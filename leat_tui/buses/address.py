@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from leat_tui.errors import UsageError
 
-# A server on this machine stands in for github.com.
-_PLAIN_HOSTS = ("github.com", "localhost", "127.0.0.1", "::1")
+# An API server on this machine stands in for github.com.
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 _SCHEMES = ("git", "ssh", "git+ssh", "ssh+git", "http", "https")
 _SCP = re.compile(r"[^/:\s]+:.+")
 
@@ -34,12 +34,16 @@ class Address(NamedTuple):
     server: str = ""
 
     @property
+    def is_local(self) -> bool:
+        return self.location.startswith("/")
+
+    @property
     def label(self) -> str:
         """Safe to show and to store, and names this bus again."""
         if self.server:
-            # With an enterprise's host, so that a saved bus can never be taken for one on github.com.
+            # An enterprise's host is included, so that a saved bus is never taken for one on github.com.
             host = (urlsplit(self.server).hostname or "").removeprefix("api.")
-            place = self.location if host in _PLAIN_HOSTS else f"{host}/{self.location}"
+            place = self.location if host in ("github.com", *LOOPBACK_HOSTS) else f"{host}/{self.location}"
             return f"{self.kind}:{place}" + (f"#{self.part}" if self.part else "")
         return without_login(self.location)
 

@@ -37,8 +37,7 @@ class Version(NamedTuple):
 class GitRef:
     def __init__(self, context: BusContext, ref: str, file: str) -> None:
         self._ref, self._file, self._label = ref, file.encode(), context.address.label
-        location = context.address.location
-        self._local = LocalSource(Path(location), context) if location.startswith("/") else None
+        self._local = LocalSource(Path(context.address.location), context) if context.address.is_local else None
         self._transport = Transport(context)
         self._held = Version()
 

@@ -24,7 +24,10 @@ class Lookup(NamedTuple):
     note: Callable[[Address, str], Any]
 
     def placed(self, address: Address, note: str, likely: bool) -> Address:
-        """Naming the branch or issue that would be used anyway must not start a second set of cursors."""
+        """The address with `usual` set, so that naming the usual branch or issue starts no second set of cursors.
+
+        `note` names the note that holds the usual one. Without that note, `likely` decides.
+        """
         if not address.part:
             return address
         apart = address._replace(usual=False)

@@ -21,7 +21,10 @@ def quiet(_: str) -> None:
 
 
 class Dialect(NamedTuple):
-    """What is known of a kind of bus without reaching one. Cheap to import, for a quick first screen."""
+    """What is known of a kind of bus without reaching one. Cheap to import, for a quick first screen.
+
+    Its functions are plain module-level ones, since a first build pickles them for its child processes.
+    """
 
     title: str
     features: frozenset[Feature]

@@ -1,4 +1,4 @@
-"""A bus on a server, which the processes of one home ask together."""
+"""A bus on a server, whose pulls the processes of one home can share."""
 
 from typing import Protocol, runtime_checkable
 

@@ -17,16 +17,12 @@ HOURS = 9
 _ROLES = {"builder-1": "builder", "builder-2": "builder", "scout": "research", "scribe": "docs", "design": "design"}
 WORKERS = list(_ROLES)
 _FIRST_PR = 300
-_EXCHANGES_A_NOTICE = 200
+_EXCHANGES_PER_NOTICE = 200
 
 
 def _draft(at: float, sender: str, target: str, text: str = "", **details: Any) -> Draft:
     to, chan = ("", target[1:]) if target.startswith("#") else (target, "")
     return Draft(sender, to, chan, text, created=at, **details)
-
-
-def _link(draft: Draft) -> str:
-    return "msg-" + draft.token[12:20]
 
 
 def _state(at: float, sender: str, role: str, doing: str) -> Draft:
@@ -55,7 +51,7 @@ def chatter(chance: random.Random, at: float, workers: list[str], pr: int = 0) -
     asked, answered = (Template(text).substitute(words) for text in chance.choice(texts.EXCHANGES[_ROLES[worker]]))
     task = _draft(at, "lead", worker, asked, tag=f"PR-{pr}")
     report = _draft(at + chance.uniform(20, 80), worker, "lead", answered, tag=task.tag)
-    return [task, replace(report, reply_to=_link(task)) if chance.random() < 0.3 else report]
+    return [task, replace(report, reply_to=task.alias) if chance.random() < 0.3 else report]
 
 
 def _situations(start: float, me: str) -> Iterator[Draft]:
@@ -116,11 +112,11 @@ def _situations(start: float, me: str) -> Iterator[Draft]:
             "#ops",
             "Good. That drop can't be undone, so ask before you run it.",
             tag="migration",
-            reply_to=_link(ready),
+            reply_to=ready.alias,
         )
     )
     question = "May I run the migration on **production**? It drops `legacy_zoom`, which nothing has read for 90 days."
-    yield _draft(at(8.8), "builder-1", me, question, tag="migration", priority="urgent", reply_to=_link(ask))
+    yield _draft(at(8.8), "builder-1", me, question, tag="migration", priority="urgent", reply_to=ask.alias)
     yield _draft(at(8.9), "lead", me, texts.MORNING)
 
 
@@ -148,8 +144,8 @@ def night(end: float, me: str, exchanges: int = 400) -> list[Draft]:
     drafts = list(_situations(start, me))
     for pr, hour in enumerate(sorted(_busy_hour(chance) for _ in range(exchanges)), _FIRST_PR):
         drafts += chatter(chance, start + hour * clock.HOUR, WORKERS, pr)
-    for number, (sender, text) in enumerate(texts.NOTICES[: exchanges // _EXCHANGES_A_NOTICE]):
+    for number, (sender, text) in enumerate(texts.NOTICES[: exchanges // _EXCHANGES_PER_NOTICE]):
         drafts.append(_draft(start + (7.6 + number / 2) * clock.HOUR, sender, me, text))
-    if exchanges >= _EXCHANGES_A_NOTICE * 2:
+    if exchanges >= _EXCHANGES_PER_NOTICE * 2:
         drafts += _joined_agents(start, me)
     return sorted(drafts, key=lambda draft: draft.created)

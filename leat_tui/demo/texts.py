@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Bug(NamedTuple):
+    """Each field fills the `$name` of the same name in the texts below."""
+
     part: str
     file: str
     function: str

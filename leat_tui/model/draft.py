@@ -1,7 +1,9 @@
 """A message on its way out: a `Draft` is what we mean to write, and an `Outgoing` is a draft in the outbox."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from leat_tui.model import clock
@@ -33,7 +35,7 @@ class Draft:
     payload: dict[str, Any] | None = None
     # Queued with a phrase, so it must never be posted without one.
     sealed: bool = False
-    # The token of the draft that this one reports on. Withdrawing that one withdraws this.
+    # The token of the draft that this one reports on. When that one is withdrawn, the outbox withdraws this too.
     follows: str = ""
     created: float = field(default_factory=lambda: clock.now())
     # Ids are made from this, so a second try writes the same record.
@@ -42,6 +44,11 @@ class Draft:
     @property
     def destination(self) -> str:
         return self.to or "#" + self.chan
+
+    @property
+    def alias(self) -> str:
+        """The id in its chat body, by which mcp-dispatch agents will know it."""
+        return "msg-" + self.token[12:20]
 
     @property
     def conversation(self) -> str:
@@ -57,3 +64,8 @@ class Outgoing(NamedTuple):
     error: str = ""
     record_id: str = ""
     seq: int | None = None
+
+
+def leading_run(posts: Sequence[Outgoing], most: int) -> list[Outgoing]:
+    """The posts up to the first change of sender, since one commit or append has one author."""
+    return list(takewhile(lambda post: post.draft.sender == posts[0].draft.sender, posts[:most]))

@@ -14,7 +14,7 @@ _MEMORY = 1 << 20
 _PIECE = 16_384
 _PAUSE_SECONDS = 0.1
 # The processor time that a pattern may use. Ordinary ones need a small part of it.
-_SECONDS_TO_START, _SECONDS_A_TEXT, _SECONDS_A_BYTE = 1.0, 20e-6, 0.1e-6
+_SECONDS_TO_START, _SECONDS_PER_TEXT, _SECONDS_PER_BYTE = 1.0, 20e-6, 0.1e-6
 
 
 @lru_cache(maxsize=16)
@@ -55,7 +55,7 @@ class Scan:
         began = time.thread_time()
         found = self._search(text, start, end) is not None
         self._spent += time.thread_time() - began
-        self._allowed += _SECONDS_A_TEXT + _SECONDS_A_BYTE * (end - start)
+        self._allowed += _SECONDS_PER_TEXT + _SECONDS_PER_BYTE * (end - start)
         if self._spent > self._allowed:
             raise _too_costly(self._pattern)
         if time.monotonic() - self._paused_at > _PAUSE_SECONDS:

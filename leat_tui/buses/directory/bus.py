@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 
 from leat_tui.buses.directory import wire
@@ -24,7 +23,7 @@ from leat_tui.buses.protocol import (
 )
 from leat_tui.errors import NoAccess
 from leat_tui.model import clock
-from leat_tui.model.draft import Outgoing
+from leat_tui.model.draft import Outgoing, leading_run
 from leat_tui.model.jsontext import integer, whole
 from leat_tui.system.files import append_lines, open_untrusted, private_folder, write_atomically
 from leat_tui.system.processes import is_running
@@ -68,7 +67,8 @@ class DirectoryBus(Bus):
         for name in before.keys() - cursors.keys():
             if (self._root / name).is_file():  # It was being replaced during the listing.
                 cursors[name] = before[name]
-        request = request._replace(spool=None)  # The lanes themselves show whether the bus was emptied.
+        # No spooling: `_outdated` reads `pull.changes` to tell whether a lane was emptied.
+        request = request._replace(spool=None)
         collect_changes(pull, changed_files(self._root, lanes, request.lanes), request)
         self._outdated.update(pull.changes, cursors, before)
         outdated = self._outdated.values
@@ -100,7 +100,7 @@ class DirectoryBus(Bus):
         self.check_writable()
         sender = posts[0].draft.sender
         lane = self._root / wire.lane_name(sender)
-        run = list(takewhile(lambda post: post.draft.sender == sender, posts[:100]))
+        run = leading_run(posts, 100)
         if present := [post for post in run if post.claim and _has_landed(lane, post)]:
             for post in present:
                 self.settle(post, journal)

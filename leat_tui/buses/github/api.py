@@ -71,6 +71,7 @@ class Api:
             self.pace.written()
 
     def one(self, method: str, path: str, body: Any = None, numbered_by: str = "") -> dict[str, Any]:
+        """A request whose reply is one object. `numbered_by` names a field of it that must be a whole number."""
         found = self._request(method, path, Purpose.READ).json if method == "GET" else self.write(method, path, body)
         return self.as_object(found, numbered_by)
 

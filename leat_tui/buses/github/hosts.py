@@ -2,16 +2,15 @@
 
 import os
 import re
-import shutil
 import subprocess
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from leat_tui.buses.address import LOOPBACK_HOSTS
 from leat_tui.buses.environment import ENTERPRISE_TOKENS, GITHUB_TOKENS, variable
 from leat_tui.errors import NoAccess, UsageError
 
 _GITHUB = "github.com"
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def api_server() -> str:
@@ -26,7 +25,7 @@ def api_server() -> str:
 def host_of(server: str) -> str:
     """The host that people and `gh` know an API server by. A server on this machine stands in for github.com."""
     host = urlsplit(server).hostname or ""
-    return _GITHUB if host in _THIS_MACHINE else _plain(host)
+    return _GITHUB if host in LOOPBACK_HOSTS else _plain(host)
 
 
 def _plain(host: str) -> str:
@@ -66,8 +65,7 @@ def find_token(server: str) -> str:
 
 
 def _output_of(*argv: str) -> str:
-    if shutil.which(argv[0]):
-        with suppress(subprocess.SubprocessError):
-            output = subprocess.check_output(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=10)
-            return output.decode("utf-8", "replace").strip()
+    with suppress(OSError, subprocess.SubprocessError):
+        output = subprocess.check_output(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=10)
+        return output.decode("utf-8", "replace").strip()
     return ""

@@ -19,7 +19,7 @@ from leat_tui.model import clock
 from leat_tui.system.files import write_atomically
 from leat_tui.system.locks import locked
 
-_AN_HOUR = 500
+_WRITES_PER_HOUR = 500
 
 
 class Purpose(IntEnum):
@@ -66,7 +66,7 @@ class Pace:
             with self._changing() as log:
                 now, writes = clock.now(), log.writes
                 ready = writes[-1] + self._gap * share if writes else now
-                if len(writes) >= (most := _AN_HOUR // share):
+                if len(writes) >= (most := _WRITES_PER_HOUR // share):
                     ready = max(ready, writes[-most] + self._gap * clock.HOUR)
                 if ready <= now:
                     writes.append(now)

@@ -32,7 +32,7 @@ from leat_tui.buses.protocol import (
     quiet,
 )
 from leat_tui.errors import Contended, NoAccess, Refused
-from leat_tui.model.draft import Outgoing
+from leat_tui.model.draft import Outgoing, leading_run
 
 Result = TypeVar("Result")
 # A server's lock that stays for this many seconds, while the branch stands still, is no other writer's.
@@ -45,8 +45,7 @@ class LeatBus(GitBus):
         self._context = context
         self._notices: list[str] = []
         self._pacer, self.guard = PushPacer(context.cache), Guard(context)
-        location = context.address.location
-        self._path = Path(location) if location.startswith("/") else None
+        self._path = Path(context.address.location) if context.address.is_local else None
         self._source: GitSource
         if self._path and not _pushes_elsewhere(context):
             self._source = LocalSource(self._path, context)
@@ -88,7 +87,7 @@ class LeatBus(GitBus):
 
     def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self._pacer.wait()
-        self._at_tip(lambda choice: self._append(choice, objects.leading_run(posts), journal), quiet)
+        self._at_tip(lambda choice: self._append(choice, leading_run(posts, objects.MOST_PER_COMMIT), journal), quiet)
         self._built.clear()
 
     def settle(self, post: Outgoing, journal: Journal) -> None:
@@ -102,7 +101,7 @@ class LeatBus(GitBus):
         def commit(choice: Choice) -> None:
             source = self._source
             if files := edit(objects.guard_files(source.read, choice.tip)):
-                blobs = {path: objects.new_object(objects.BLOB, data, source.algorithm) for path, data in files.items()}
+                blobs = objects.new_blobs(files, source.algorithm)
                 made = objects.commit_as(author, message, source.read, choice.tip, blobs, source.algorithm)
                 source.push(choice.branch, choice.tip, made)
 
@@ -154,18 +153,15 @@ class LeatBus(GitBus):
     def _changes(self, choice: Choice, request: Request) -> Pull:
         warning = split_warning(self._source, choice, self._context.notes)
         if request.memo == {"tip": choice.tip}:
-            self.guard.seal({})
+            self.guard.load_seal({})  # A sealed bus needs its phrase even when nothing has changed.
             return Pull(dict(request.memo), replace(request.facts, warning=warning))
         read = self._source.read
         files = objects.bus_files(read, choice.tip)
-        topics = {
-            match[1]: wire.topic_text(read(files[path])) for path in files if (match := wire.TOPIC.fullmatch(path))
-        }
+        topics = wire.topics_in(files, lambda path: read(files[path]))
         facts = self.guard.facts(objects.guard_files(read, choice.tip), BusFacts(topics, warning=warning))
         pull = Pull({"tip": choice.tip}, facts, removed_lanes(request.lanes, files))
         known = request.lanes
-        paths = [path for path, sha in files.items() if not (path in known and known[path].version == sha)]
-        paths = list(filter(wire.owner, paths))
+        paths = [path for path in filter(wire.owner, files) if path not in known or known[path].version != files[path]]
         if request.spool and isinstance(self._source, LocalSource):
             newest = objects.lately_changed(read, choice.tip)
             paths.sort(key=lambda path: newest.index(path) if path in newest else len(newest))

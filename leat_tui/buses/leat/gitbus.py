@@ -1,8 +1,8 @@
-"""What both kinds of leat bus share: the commit history, and the names that agents can answer."""
+"""What both kinds of leat bus share: the commit history, keys, and the names that agents can answer."""
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -41,14 +41,15 @@ class GitBus(Bus):
     def audit(self, progress: Progress) -> Rows:
         from leat_tui.buses.leat.audit import Auditor
 
-        def findings(changes: Iterator[Step]) -> Rows:
+        def findings(read: Read, tip: str | None) -> Rows:
             auditor = Auditor()
-            return [finding._asdict() for step in changes for finding in auditor.examine(step)]
+            return [finding._asdict() for step in steps(read, tip, progress) for finding in auditor.examine(step)]
 
-        return self._walk(findings, progress)
+        return self._in_history(findings, progress)
 
     def lane_history(self, lane: str, progress: Progress) -> Rows:
-        def records(changes: Iterator[Step]) -> Rows:
+        def records(read: Read, tip: str | None) -> Rows:
+            self.guard.load_seal(guard_files(read, tip))
             return [
                 as_json(record)
                 | {
@@ -57,11 +58,10 @@ class GitBus(Bus):
                     "commit_time": clock.stamp(commit.time),
                     "removed": not present,
                 }
-                for record, commit, present in arrivals(map(self._opened, changes))
+                for record, commit, present in arrivals(map(self._opened, steps(read, tip, progress, lane)))
             ]
 
-        self._in_history(lambda read, tip: self.guard.seal(guard_files(read, tip)), progress)
-        return self._walk(records, progress, lane)
+        return self._in_history(records, progress)
 
     def _opened(self, step: Step) -> Step:
         """The records of a sealed bus's lane, as they were written."""
@@ -83,10 +83,9 @@ class GitBus(Bus):
         pull.changes, pull.afresh = list(changes.values()), True
         return pull if restored else None
 
-    def _walk(self, rows: Callable[[Iterator[Step]], Rows], progress: Progress, lane: str = "") -> Rows:
-        return self._in_history(lambda read, tip: rows(steps(read, tip, progress, lane)), progress)
-
     def _in_history(self, use: Callable[[Read, str | None], Result], progress: Progress) -> Result:
+        """A damaged copy of the history drops itself, so the second try fetches it afresh."""
+
         def attempt() -> Result:
             with self.history(progress) as (read, tip):
                 return use(read, tip)

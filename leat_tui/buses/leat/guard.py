@@ -62,11 +62,11 @@ class Guard:
         lines = {match[1]: _key_lines(data) for path, data in files.items() if (match := KEY_FILE.fullmatch(path))}
         keys = {name: [key for key, _ in found] for name, found in lines.items() if found}
         since = {name: at for name in keys if (at := clock.parse_stamp(lines[name][0][1]))}
-        bus_id, sealed = _marker_in(files).get("id", ""), bool(self.seal(files))
+        bus_id, sealed = _marker_in(files).get("id", ""), bool(self.load_seal(files))
         return replace(facts, bus_id=bus_id, keys=keys, signing_since=since, sealed=sealed)
 
-    def seal(self, files: Files) -> "Seal | None":
-        """Once a phrase has opened the bus it stays sealed here, even if its marker is taken away."""
+    def load_seal(self, files: Files) -> "Seal | None":
+        """None unless the bus is sealed. Once opened by a phrase, it stays sealed here even if its marker goes."""
         context = self._context
         marker = context.notes.get("seal") or _marker_in(files)
         if "seal" in marker and not self._seal:
@@ -81,7 +81,7 @@ class Guard:
         return self._seal
 
     def opened(self, change: LaneChange) -> LaneChange:
-        """With each line as it was before it was sealed. Call `facts` or `seal` first."""
+        """With each line as it was before it was sealed. Call `facts` or `load_seal` first."""
         if not (seal := self._seal):
             return change
 

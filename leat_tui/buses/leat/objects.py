@@ -25,7 +25,8 @@ _FILE, _FOLDER = 0o100644, 0o40000
 _SEED = re.compile(r"\..*|(readme|licen[cs]e|copying)(\..*)?", re.IGNORECASE)
 
 _PARENT = re.compile(rb"tree \w+\nparent (\w+)")
-_LATELY = 5
+_RECENT_COMMITS = 5
+MOST_PER_COMMIT = 500
 
 Read = Callable[[str], bytes]
 Entries = dict[bytes, tuple[int, str]]
@@ -49,6 +50,10 @@ def new_object(kind: int, data: bytes, algorithm: str, base: str = "", shared: i
     digest = hashlib.new(algorithm, unnamed.header)
     digest.update(data)
     return unnamed._replace(sha=digest.hexdigest())
+
+
+def new_blobs(files: Mapping[str, bytes], algorithm: str) -> dict[str, NewObject]:
+    return {path: new_object(BLOB, data, algorithm) for path, data in files.items()}
 
 
 def root_of(read: Read, commit: str | None) -> str:
@@ -90,13 +95,13 @@ def lately_changed(read: Read, commit: str | None) -> list[str]:
     """The files that the newest few commits changed, the newest first."""
     found, files = [], bus_files(read, commit)
     with suppress(Unreachable):  # A shallow clone lacks them.
-        for _ in range(_LATELY):
+        for _ in range(_RECENT_COMMITS):
             if not (parent := commit and _PARENT.match(read(commit))):
                 break
             before = bus_files(read, commit := parent[1].decode())
             found += [path for path, sha in files.items() if before.get(path) != sha]
             files = before
-    return found[:_LATELY]
+    return found[:_RECENT_COMMITS]
 
 
 def guard_files(read: Read, commit: str | None) -> dict[str, bytes]:
@@ -167,19 +172,9 @@ def by_lane(posts: Sequence[Outgoing]) -> dict[str, list[Outgoing]]:
     return lanes
 
 
-def leading_run(posts: Sequence[Outgoing]) -> list[Outgoing]:
-    """A commit has one author, so it takes the posts up to the first change of sender."""
-    run: list[Outgoing] = []
-    for post in posts[:500]:
-        if post.draft.sender != posts[0].draft.sender:
-            break
-        run.append(post)
-    return run
-
-
 def commit_message(drafts: Sequence[Draft]) -> str:
-    subjects = [wire.subject(draft) for draft in drafts]
-    return "\n".join(subjects[:1] + ([""] if subjects[1:] else []) + subjects[1:]) + "\n"
+    first, *rest = (wire.subject(draft) + "\n" for draft in drafts)
+    return first + "\n" + "".join(rest) if rest else first
 
 
 def make_commit(

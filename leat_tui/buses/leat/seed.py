@@ -19,8 +19,7 @@ def seed(context: BusContext, drafts: Sequence[Draft], topics: Mapping[str, str]
             theirs = [draft for draft in drafts if draft.sender == sender]
             lanes = objects.by_lane([Outgoing(number, draft) for number, draft in enumerate(theirs)])
             files |= {path: objects.addition(b"", posts).lines for path, posts in lanes.items()}
-            blobs = {path: objects.new_object(objects.BLOB, data, "sha1") for path, data in files.items()}
-            made = objects.make_commit(source.read, tip, blobs, theirs[-1:], "sha1")
+            made = objects.make_commit(source.read, tip, objects.new_blobs(files, "sha1"), theirs[-1:], "sha1")
             source.store(made)
             files, tip = {}, made[-1].sha
         source.move_branch("main", None, tip or "")

@@ -1,6 +1,7 @@
 """leat's bytes: which files are lanes, how a line is read, and what we write."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from leat_tui.buses.features import Feature
@@ -42,8 +43,13 @@ def lane_path(author: str, chan: str = "") -> str:
     return f"channels/{chan}/{author}.jsonl" if chan else f"lanes/{author}.jsonl"
 
 
-def topic_text(data: bytes) -> str:
-    return data[: MAX_TOPIC * 4].decode("utf-8-sig", "replace").strip()[:MAX_TOPIC]
+def topics_in(paths: Iterable[str], read: Callable[[str], bytes]) -> dict[str, str]:
+    """Each channel's topic. `read` takes a path."""
+    return {
+        match[1]: read(path)[: MAX_TOPIC * 4].decode("utf-8-sig", "replace").strip()[:MAX_TOPIC]
+        for path in paths
+        if (match := TOPIC.fullmatch(path))
+    }
 
 
 def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
@@ -106,7 +112,7 @@ def envelope(draft: Draft, seq: int) -> dict[str, Any]:
 def chat_body(draft: Draft, ts: str) -> dict[str, Any]:
     """mcp-dispatch can't acknowledge a message without `id`, and wakes nobody without `to`."""
     return {
-        "id": "msg-" + draft.token[12:20],
+        "id": draft.alias,
         "from": draft.sender,
         "to": "#" + draft.chan if draft.chan else draft.to,
         "timestamp": ts,

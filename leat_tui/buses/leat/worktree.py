@@ -20,7 +20,7 @@ from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.protocol import BusContext, BusFacts, Journal, Progress, Pull, Request, collect_changes
 from leat_tui.errors import Contended, NoAccess, Refused, Unreachable
-from leat_tui.model.draft import Outgoing
+from leat_tui.model.draft import Outgoing, leading_run
 from leat_tui.system import processes
 from leat_tui.system.files import append_lines, write_atomically
 
@@ -45,11 +45,7 @@ class WorktreeBus(GitBus):
 
     def pull(self, request: Request) -> Pull:
         files = self._files()
-        topics = {
-            match[1]: wire.topic_text((self._root / path).read_bytes())
-            for path in files
-            if (match := wire.TOPIC.fullmatch(path))
-        }
+        topics = wire.topics_in(files, lambda path: (self._root / path).read_bytes())
         pull = Pull({}, self.guard.facts(self._guard_files(), BusFacts(topics)))
         lanes = {path: files[path] for path in files if wire.owner(path)}
         collect_changes(pull, changed_files(self._root, lanes, request.lanes), request, self.guard.opened)
@@ -98,7 +94,7 @@ class WorktreeBus(GitBus):
 
     def deliver(self, posts: Sequence[Outgoing], journal: Journal) -> None:
         self._files()
-        git, posts = self._git, objects.leading_run(posts)
+        git, posts = self._git, leading_run(posts, objects.MOST_PER_COMMIT)
         with git.opened():
             branch = self._branch()
             before = {path: self._read(path) for path in objects.by_lane(posts)}
@@ -111,13 +107,12 @@ class WorktreeBus(GitBus):
                     before[path], [p for p in waiting if p.number not in seqs], encode
                 )
                 seqs |= minted
-            blobs = {
-                path: objects.new_object(objects.BLOB, before[path] + added[path], git.algorithm) for path in added
-            }
+            blobs = objects.new_blobs({path: before[path] + added[path] for path in added}, git.algorithm)
+            message = objects.commit_message([post.draft for post in posts])
             # Slow work comes first: agents wait while we hold the index's lock.
             git.store(list(blobs.values()))
             if any(added.values()):
-                self._ask_hooks(blobs, posts)
+                self._ask_hooks(blobs, message)
             journal.claim(posts, [{} for _ in posts])
             appended = False
             try:
@@ -130,9 +125,7 @@ class WorktreeBus(GitBus):
                         append_lines(self._root / path, added[path].removeprefix(b"\n"))
                     index = self._index_with(blobs)
                     try:
-                        self._commit(
-                            branch, blobs, posts[0].draft.sender, objects.commit_message([p.draft for p in posts])
-                        )
+                        self._commit(branch, blobs, posts[0].draft.sender, message)
                     finally:
                         write_index(index)
             except Contended:
@@ -150,10 +143,10 @@ class WorktreeBus(GitBus):
             branch = self._branch()
             with git_lock(git.git_dir, Path(git.repo.index_path()), git.file_mode) as write_index:
                 files = edit(self._guard_files())
-                blobs = {path: objects.new_object(objects.BLOB, data, git.algorithm) for path, data in files.items()}
+                blobs = objects.new_blobs(files, git.algorithm)
                 self._commit(branch, blobs, author, message)
                 for path, data in files.items():
-                    self._read(path)
+                    self._require_no_link(path)
                     (self._root / path).parent.mkdir(exist_ok=True)
                     write_atomically(self._root / path, data, mode=git.file_mode)
                 write_index(self._index_with(blobs))
@@ -175,10 +168,13 @@ class WorktreeBus(GitBus):
             git.store(made)
             git.move_branch(branch, tip, made[-1].sha)
 
-    def _read(self, path: str) -> bytes:
-        file = self._root / path
-        if file.resolve() != file:
+    def _require_no_link(self, path: str) -> None:
+        if (file := self._root / path).resolve() != file:
             raise NoAccess(f"can't write {path}: it is behind a symbolic link")
+
+    def _read(self, path: str) -> bytes:
+        self._require_no_link(path)
+        file = self._root / path
         return file.read_bytes() if file.exists() else b""
 
     def _size(self, path: str) -> int:
@@ -198,16 +194,16 @@ class WorktreeBus(GitBus):
         writer.write_checksum()
         return written.getvalue()
 
-    def _ask_hooks(self, blobs: Mapping[str, NewObject], posts: Sequence[Outgoing]) -> None:
-        """Before the line is in the file, where agents would read it at once."""
+    def _ask_hooks(self, blobs: Mapping[str, NewObject], message: str) -> None:
+        """Call this before changing a lane's file, since agents read the file without waiting for a commit."""
         if not (self._git.hook("pre-commit") or self._git.hook("commit-msg")):
             return
         with tempfile.TemporaryDirectory() as scratch:
-            index, message = Path(scratch, "index"), Path(scratch, "message")
+            index, message_file = Path(scratch, "index"), Path(scratch, "message")
             index.write_bytes(self._index_with(blobs))
-            message.write_text(objects.commit_message([post.draft for post in posts]), "utf-8")
+            message_file.write_text(message, "utf-8")
             self._run_hook("pre-commit", [], {"GIT_INDEX_FILE": str(index)})
-            self._run_hook("commit-msg", [str(message)], {"GIT_INDEX_FILE": str(index)})
+            self._run_hook("commit-msg", [str(message_file)], {"GIT_INDEX_FILE": str(index)})
 
     def _run_hook(self, name: str, arguments: list[str], variables: dict[str, str]) -> None:
         if not (hook := self._git.hook(name)):
