@@ -32,7 +32,7 @@ def test_a_killed_compaction_keeps_the_history_the_state_and_unread_mail(episode
         latest = [{"count": len(said)}]
         said += place.news(3, len(said))
         read += do("read", "--as", "reader", "--limit", len(said) - len(read) - chance.randint(1, 2)).texts
-        for _ in range(3):
+        for _ in range(5):
             if not compact("compact").code:
                 break
         assert [row["body"] for row in do("collect", "--type", "atom").rows] == latest

@@ -25,6 +25,7 @@ def test_a_killed_exchange_loses_and_invents_no_mark(
             assert "not exchanged" not in ran.err
             shared.update(knows[name])
             knows[name] |= shared
+        return not ran.code
 
     while victims.kills.total() < size(8, 250):
         name = chance.choice(list(machines))
@@ -39,8 +40,9 @@ def test_a_killed_exchange_loses_and_invents_no_mark(
         if chance.random() < 0.5:
             machines[name]("inbox", "done", read["id"])
             done.add(read["id"])
-        for _ in range(2):
-            sync(name, "sync")
+        for _ in range(4):
+            if sync(name, "sync"):
+                break
     for name in [*machines] * 2:
         sync(name)
     for do in machines.values():

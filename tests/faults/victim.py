@@ -5,6 +5,7 @@ Each line in is [arguments, seconds until the kill or null], and each line out i
 *step*: just before or after a call that changes a file, or a database, or writes to a pipe or a socket.
 """
 
+import gc
 import importlib
 import itertools
 import json
@@ -27,6 +28,8 @@ from leat_tui.cli.main import main
 
 _STEPS = {os: ("write", "replace", "rename", "link", "unlink", "fsync"), socket.socket: ("send", "sendall")}
 _NEVER_RUN = ("leat_tui.ui", "leat_tui.demo", "leat_tui.__main__", "leat_tui.agent.mcp", "leat_tui.cli.screen")
+# What leat-tui imports only when it is needed.
+_LATE = ("cryptography.hazmat.primitives.serialization", "dulwich.worktree", "encodings.utf_8_sig", "rfc8785")
 # How long `watch` runs before it is asked to stop.
 _WATCH_SECONDS = 0.3
 
@@ -150,6 +153,9 @@ def import_all(package):
 
 if __name__ == "__main__":
     import_all(leat_tui)
+    for name in _LATE:
+        importlib.import_module(name)
+    gc.freeze()
     for order in map(json.loads, sys.stdin):
         if len(order) == 3:
             answer_apart(*order)
