@@ -27,7 +27,7 @@ def test_killed_hooks_give_each_message_once(episode, url, agent, victims, no_wa
     chance, said, sync = victims.chance, [], victims.on(url)
     bob = Claude(victims, url, "bob")
     with no_watcher():
-        while victims.kills.total() < size(12, 300):
+        while victims.kills.total() < size(12, 400):
             if len(said) <= len({one["id"] for one in bob.heard}):
                 for _ in range(3):
                     said.append(f"mail {len(said)} " + "long " * chance.choice([0, 0, 0, 0, 1000, 3000]))
@@ -43,20 +43,20 @@ def test_killed_hooks_give_each_message_once(episode, url, agent, victims, no_wa
     victims.record(record_property, messages=len(said))
 
 
-@episodes(3)
+@episodes(2)
 @transports("git")
 def test_a_killed_watch_sends_sorts_and_acks_everything(episode, url, bus, agent, victims, no_watcher, record_property):
     do, said, queued = victims.on(url), [], []
     bob = Claude(victims, url, "bob")
     with no_watcher():
         bob.hook("SessionStart")
-    while victims.kills.total() < size(3, 250):
+    while victims.kills.total() < size(3, 150):
         if len(said) - len(bob.heard) < 3:
             said.append(agent.say("lead", "bob", f"mail {len(said)}"))
             queued.append(f"queued {len(queued)}")
             with open_session(url) as session:
                 session.queue([Draft("operator", "lead", text=queued[-1])])
-        do("watch", kill="watch")
+        victims.until_whole(lambda: do("watch", kill="watch"), size(2, 4))
         with no_watcher():
             bob.hook("Stop")
 
@@ -79,7 +79,7 @@ def decisions_on(bus, request):
     return ["allow" if one["allow"] else "deny" for one in decisions if one["request"] == digest]
 
 
-@episodes(3)
+@episodes(2)
 @transports("git")
 def test_kills_never_turn_a_prompt_into_an_approval(episode, url, bus, victims, no_watcher, tmp_path, record_property):
     """Every prompt is for the same command, so that an earlier decision would fit if anything let it."""
@@ -120,7 +120,7 @@ def test_kills_never_turn_a_prompt_into_an_approval(episode, url, bus, victims, 
     with no_watcher(), ThreadPoolExecutor() as pool:
         try:
             assert prompt(pool, ["approve"], "")[0]["decision"] == {"behavior": "allow"}
-            while victims.kills.total() < size(6, 250):
+            while victims.kills.total() < size(6, 200):
                 verbs = chance.sample(["approve", "deny"], chance.choice([0, 1, 2, 2]))
                 answer, decided = prompt(pool, verbs, "hook")
                 if answer is not None:

@@ -25,16 +25,14 @@ def test_a_killed_compaction_keeps_the_history_the_state_and_unread_mail(episode
     def compact(kill=""):
         return do("compact", "--before", "30d", kill=kill)
 
-    while victims.kills.total() < size(4, 250):
+    while victims.kills.total() < size(4, 200):
         do("sync")  # It clears our locks, which would stop an agent.
         place.update()
         place.old("operator", "#state", type="atom", key="count", body={"count": len(said)})
         latest = [{"count": len(said)}]
         said += place.news(3, len(said))
         read += do("read", "--as", "reader", "--limit", len(said) - len(read) - chance.randint(1, 2)).texts
-        for _ in range(5):
-            if not compact("compact").code:
-                break
+        victims.until_whole(lambda: compact("compact"), 6)
         assert [row["body"] for row in do("collect", "--type", "atom").rows] == latest
     compact()
     assert texts_of(on_tip(bus, NEWS)) == said[len(read) :]

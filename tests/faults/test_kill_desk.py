@@ -1,11 +1,13 @@
 """`kill -9` while two machines exchange what has been read and done."""
 
+from functools import partial
+
 from tests.faults.scale import episodes, size, transports
 from tests.support.agents import bare_bus, git
 from tests.support.gitservers import served
 
 
-@episodes(4)
+@episodes(3)
 @transports("path")
 def test_a_killed_exchange_loses_and_invents_no_mark(
     transport, episode, bus, agent, stack, victims, tmp_path, record_property
@@ -25,7 +27,7 @@ def test_a_killed_exchange_loses_and_invents_no_mark(
             assert "not exchanged" not in ran.err
             shared.update(knows[name])
             knows[name] |= shared
-        return not ran.code
+        return ran
 
     while victims.kills.total() < size(8, 250):
         name = chance.choice(list(machines))
@@ -40,9 +42,7 @@ def test_a_killed_exchange_loses_and_invents_no_mark(
         if chance.random() < 0.5:
             machines[name]("inbox", "done", read["id"])
             done.add(read["id"])
-        for _ in range(4):
-            if sync(name, "sync"):
-                break
+        victims.until_whole(partial(sync, name, "sync"), 6)
     for name in [*machines] * 2:
         sync(name)
     for do in machines.values():

@@ -52,8 +52,12 @@ class Victims:
 
     def run(self, *arguments, kill="", home=None, given="", codes=(0,)):
         """`kill` names the job, which is killed more often than not. Its first run is whole, to count its steps."""
+        if kill:
+            # After a burst of pushes a home rests for seconds, which would be most of a test's time.
+            for pushes in self._folder.glob("*/cache/*/pushes.json"):
+                pushes.unlink(missing_ok=True)
         usual = self._steps.get(kill, 0)
-        step = self.chance.randint(1, round(1.2 * usual)) if usual else 0
+        step = self.chance.randint(1, round(usual)) if usual else 0
         later = self.chance.choice([0, self.chance.uniform(0, 0.003)])
         variables = {"LEAT_TUI_HOME": str(home)} if home else {}
         code, seconds, out, err, steps = self.order(arguments, HUNG, variables, given, step, later)
@@ -61,11 +65,16 @@ class Victims:
         assert not any(word in err for word in ("Traceback", "damaged", "vanished")), (arguments, err)
         with self._lock:
             if steps:
-                self._steps[kill] = max(steps, (usual + steps) / 2) if kill else 0
+                self._steps[kill] = ((usual or steps) + steps) / 2 if kill else 0
             else:
                 self.kills[kill] += 1
+                # So that its last steps are hit too, and in the end a run is whole.
                 self._steps[kill] = usual + 0.5
         return Ran(code, out, err)
+
+    def until_whole(self, job, most):
+        """Run `job` again after each kill, up to `most` times."""
+        return any(not job().code for _ in range(most))
 
     def on(self, bus, home=None):
         return lambda *arguments, **options: self.run(*arguments, "--json", "--bus", bus, home=home, **options)
