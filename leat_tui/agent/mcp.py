@@ -67,7 +67,8 @@ class Tools:
         """Your new mail. It also reaches a joined agent by itself. `wait` is how many seconds to wait for some."""
         with self._opened() as (bus, notices):
             bus.syncing.refresh()
-            bus.wait_for_mail(min(wait, LONGEST_WAIT))
+            if wait > 0:
+                bus.wait_for_mail(min(wait, LONGEST_WAIT))
             lines: list[str] = []
             with bus.reading.receive(self._name, ack=True) as delivery:
                 taken = []

@@ -49,3 +49,13 @@ def test_memory_descriptors_threads_and_the_mirror_stay_flat(bus, serve, home, r
         ["bytes of memory", "descriptors", "threads", "mirror overhead"], *samples, strict=True
     ):
         record_property(name, f"{early:,} → {late:,}")
+
+
+def test_the_mcp_servers_read_leaves_no_descriptor(bus):
+    script = (
+        "import sys, psutil; from leat_tui.agent.mcp import Tools; from leat_tui.sync.locate import Setup\n"
+        "tools = Tools(setup := Setup(), setup.target(sys.argv[1], ('bob',)))\n"
+        "for _ in range(40): tools.read(); print(psutil.Process().num_fds())"
+    )
+    counts = subprocess.run([sys.executable, "-c", script, bus], capture_output=True, check=True).stdout.split()
+    assert counts == counts[:1] * 40
