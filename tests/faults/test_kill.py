@@ -104,6 +104,7 @@ def run(place, request, victims):
     variables = {"PATH": "/nowhere"} if request.node.callspec.params["place"].endswith("without git") else {}
 
     def run(arguments, kill_after=None):
+        victims.forget_pushes()
         code, seconds, out, err, _ = victims.order([*arguments, "--json", "--bus", place.url], kill_after, variables)
         assert code in (0, KILLED) and "damaged" not in err and "vanished" not in err, (arguments, code, err)
         return code, seconds, [json.loads(row).get("text") for row in out.split("\n")[:-1]]

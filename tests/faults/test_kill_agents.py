@@ -96,7 +96,7 @@ def test_kills_never_turn_a_prompt_into_an_approval(episode, url, bus, victims, 
         return {one["id"] for one in on_tip(bus, BOBS) if one["type"] == "message"} - known
 
     def prompt(pool, verbs, kill):
-        hook = pool.submit(bob.hook, "PermissionRequest", kill)
+        hook = pool.submit(bob.hook, "PermissionRequest", chance.choice([kill, "", ""]))
         with open_session(url, "bob") as session:
             wait_for(lambda: hook.done() or session.outbox.having("queued"), HUNG)
         sync(here, "--as", "bob")

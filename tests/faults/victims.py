@@ -53,9 +53,7 @@ class Victims:
     def run(self, *arguments, kill="", home=None, given="", codes=(0,)):
         """`kill` names the job, which is killed more often than not. Its first run is whole, to count its steps."""
         if kill:
-            # After a burst of pushes a home rests for seconds, which would be most of a test's time.
-            for pushes in self._folder.glob("*/cache/*/pushes.json"):
-                pushes.unlink(missing_ok=True)
+            self.forget_pushes()
         usual = self._steps.get(kill, 0)
         step = self.chance.randint(1, round(usual)) if usual else 0
         later = self.chance.choice([0, self.chance.uniform(0, 0.003)])
@@ -71,6 +69,11 @@ class Victims:
                 # So that its last steps are hit too, and in the end a run is whole.
                 self._steps[kill] = usual + 0.5
         return Ran(code, out, err)
+
+    def forget_pushes(self):
+        """After a burst of pushes a home rests for seconds, which would be most of a test's time."""
+        for pushes in self._folder.glob("*/cache/*/pushes.json"):
+            pushes.unlink(missing_ok=True)
 
     def until_whole(self, job, most):
         """Run `job` again after each kill, up to `most` times."""
