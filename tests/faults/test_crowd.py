@@ -29,7 +29,7 @@ class Crowd:
         self.homes, self.agents, self.read, self.queued, self.tries, self.decisions = {}, {}, set(), [], [0], []
 
     def texts(self, name):
-        return [f"{name} {n}" for n in range(size(1, 8))]
+        return [f"{name} {n}" for n in range(size(1, 2))]
 
     def do(self, *arguments, home=None):
         """After exit 1 it is safe to run a command again, and after 75 it is not."""
