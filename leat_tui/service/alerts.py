@@ -19,6 +19,8 @@ class Alerts:
         self._command, self._pacer = AlertCommand(setup, events), AlertPacer(self._raise)
         # How far `Alerted` has got on each bus. The command's position is in the state instead.
         self._positions: WeakKeyDictionary[BusStore, Position] = WeakKeyDictionary()
+        # What has alerted during a build, when the position must stay because older records may still be due.
+        self._early: WeakKeyDictionary[BusStore, set[int]] = WeakKeyDictionary()
         self._burst: list[Alert] = []
         self._lock = threading.Lock()
 
@@ -38,7 +40,14 @@ class Alerts:
     def consider(self, look: Look) -> None:
         if (position := self._positions.get(look.store)) is None:
             return
-        alerts, self._positions[look.store] = alerts_since(position, look, _wishes(self._setup.remembered))
+        alerts, reached = alerts_since(position, look, _wishes(self._setup.remembered))
+        early = self._early.setdefault(look.store, set())
+        alerts = [one for one in alerts if one.loop or one.entry.fingerprint not in early]
+        if look.survey.complete:
+            self._positions[look.store] = reached
+            early.clear()
+        else:
+            early.update(one.entry.fingerprint for one in alerts)
         if alerts:
             with self._lock:
                 self._burst += alerts

@@ -10,6 +10,7 @@ from leat_tui.model.ranges import merged, without
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
 from leat_tui.store.queries import streams
+from leat_tui.store.queries.covered import is_all_elsewhere
 
 # Where each receipt is a request, skimming a long backlog sends only the newest.
 _MOST_RECEIPTS_ON_SCREEN = 50
@@ -28,16 +29,18 @@ class Move(NamedTuple):
 
 
 def advance(store: BusStore, moves: Iterable[Move], *, on_screen: bool, receipts: bool = True) -> None:
-    reached, gaps, owed = {}, {}, []
+    index, reached, gaps, owed = store.index, {}, {}, []
     for move in moves:
-        _, place, cursor, _ = move.stream
+        stream, place, cursor, _ = move.stream
         passed = [(max(low, cursor.delivered + 1), min(high, move.mark)) for low, high in move.holes]
         skipped = [(mark, mark) for mark in move.left if mark <= move.mark]
         reached[place] = move.mark
         if (now := without(merged([*cursor.gaps, *passed, *skipped]), move.taken)) != cursor.gaps:
-            gaps[place] = now
+            # Older mail that comes late splits a gap into thousands, each of which would cost a query for good.
+            split = set(now).difference(cursor.gaps, skipped) if cursor.gaps else ()
+            gaps[place] = tuple(gap for gap in now if not (gap in split and is_all_elsewhere(index, stream, *gap)))
         if receipts and store.dialect.can(Feature.RECEIPTS) and place.name in members(place.conversation):
-            owed += [(place.name, move.stream.stream.sender, seq) for seq in _seqs_received(store, move, on_screen)]
+            owed += [(place.name, stream.sender, seq) for seq in _seqs_received(store, move, on_screen)]
     store.cursors.advance(reached, on_screen=on_screen, receipts=owed, gaps=gaps)
 
 

@@ -1,7 +1,7 @@
 """Looking things up. Nothing here moves a cursor. A list of numbers names records for `entries`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -93,9 +93,8 @@ class History:
     @contextmanager
     def with_archive(self, progress: Progress) -> Iterator[Session]:
         """The bus with what was trimmed from it put back, in an index of its own. It is only for looking things up."""
-        from leat_tui.store.build import apply_pull
+        from leat_tui.store.build import build_at_once
         from leat_tui.store.scratch import scratch_store
-        from leat_tui.store.spool import Spool
 
         session = self._session
         with ExitStack() as stack:
@@ -103,9 +102,7 @@ class History:
                 has_history = session.dialect.can(Feature.HISTORY)
                 if pull := has_history and cast(Archive, session.bus).pull_with_archive(progress):
                     session = stack.enter_context(scratch_store(session))
-                    with closing(Spool(session.index.folder)) as spool:
-                        apply_pull(session, session.bus, pull, progress, spool)
-                    del pull
+                    build_at_once(session, pull, progress)
             progress("")
             yield session
 

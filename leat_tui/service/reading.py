@@ -25,9 +25,11 @@ class Delivery:
 
     def __init__(self, session: Session, name: str, sender: str, all_channels: bool = False) -> None:
         self._session = session
+        # A cursor that is shared with the bus's own program has no gaps, so it must wait for the older records.
+        must_wait = session.dialect.can(Feature.SHARED_CURSORS) and not session.index.complete
         self._waiting = [
             (one, streams.holes(session.index, one.stream.lane), undelivered_in(session, one))
-            for one in addressed_to(session, name, sender, all_channels=all_channels)
+            for one in ([] if must_wait else addressed_to(session, name, sender, all_channels=all_channels))
         ]
         # What counts as handed over. Narrow it to leave the rest for next time.
         self.numbers = in_delivery_order(session, [(one.stream, mails) for one, _, mails in self._waiting])

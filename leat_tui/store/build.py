@@ -6,7 +6,7 @@ A large bus is built several times over, each time from further back, so that it
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from leat_tui.buses.protocol import Bus, LaneChange, Progress, Pull, quiet
@@ -21,6 +21,7 @@ from leat_tui.store.ledger import RESERVED, Ledger, MarksClash
 from leat_tui.store.parallel import merged_in_parallel
 from leat_tui.store.pending import LARGE, PendingPulls
 from leat_tui.store.queries.streams import receipts
+from leat_tui.store.resuming import mark_what_is_new
 from leat_tui.store.spool import Spool, SpooledLane
 from leat_tui.system.files import private_folder, write_atomically
 
@@ -48,9 +49,9 @@ def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool:
     """Call under the index's lock. `spool` has the lanes that the pull lacks. Returns notices for the user."""
     index = store.index
     if pull.afresh:
-        while pull.changes:
-            spool.add(pull.changes.pop())
-        return _build_afresh(store, bus, pull, spool, progress)
+        return _build_in_steps(store, bus, pull, spool, progress)
+    if store.state.get(RESERVED):
+        store.state.forget(RESERVED)  # A rebuild ended before it replaced this index.
     if pull.receipts:
         known = {one[:3]: one.high for one in receipts(index)}
         pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]
@@ -60,8 +61,15 @@ def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool:
         return Indexer(db, store, WHOLE).write(pull, progress)
 
 
-def _build_afresh(store: BusStore, bus: Bus, pull: Pull, spool: Spool, progress: Progress) -> list[str]:
-    late, whole = PendingPulls(store, bus, pull, spool), list(spool.lanes.values())
+def build_at_once(store: BusStore, pull: Pull, progress: Progress) -> None:
+    """For an index that nobody reads until it is whole, and that is to hold this pull and no later one."""
+    with closing(Spool(store.index.folder)) as spool:
+        _build(store, WHOLE, pull, spool.take(pull.changes), progress)
+
+
+def _build_in_steps(store: BusStore, bus: Bus, pull: Pull, spool: Spool, progress: Progress) -> list[str]:
+    whole = spool.take(pull.changes)
+    late = PendingPulls(store, bus, pull, spool)
     sizes = [size for size, least in STEPS if spool.size > least]
 
     def keep_up(text: str) -> None:
@@ -69,14 +77,17 @@ def _build_afresh(store: BusStore, bus: Bus, pull: Pull, spool: Spool, progress:
         if sizes:
             late.collect()
 
+    mark_what_is_new(store, whole)
+    # In a clash, a lane had new records further back that no marks were reserved for, and new mail took theirs.
     for size in sizes:
         meanwhile = quiet if size == sizes[0] else lambda _: keep_up("indexing 0%")
-        _build(store, RECENT, pull, spool.tails(size), meanwhile, late.appends)
+        with suppress(MarksClash):
+            _build(store, RECENT, pull, spool.tails(size), meanwhile, late.appends)
         keep_up("indexing 0%")
     try:
         rewrites = _build(store, WHOLE, pull, whole, keep_up, late.pulls)
     except MarksClash:
-        # A lane had new records near its start that no marks were reserved for. This time, nothing else adds any.
+        # This time, no new mail is taken meanwhile.
         rewrites = _build(store, WHOLE, pull, whole, progress, late.pulls)
     return late.notices + rewrites
 
@@ -89,6 +100,7 @@ def _build(
     path = private_folder(index.folder) / name
     _remove_builds(index, keep=index.file)
     path.touch(0o600)
+    is_written = False
     try:
         with closing(open_file(path)) as db:
             # Nobody reads this file until it is whole, so it needs no journal.
@@ -105,10 +117,12 @@ def _build(
         if kind == WHOLE:
             with path.open("rb") as file:
                 os.fsync(file.fileno())
+        is_written = True
     except sqlite3.Error as error:
-        reason = explain(error, index.folder)
-        path.unlink()
-        raise StoreError(f"can't write the index in {index.folder}: {reason}") from None
+        raise StoreError(f"can't write the index in {index.folder}: {explain(error, index.folder)}") from None
+    finally:
+        if not is_written:
+            path.unlink(missing_ok=True)
     write_atomically(index.folder / "current", name.encode(), durable=False)
     index.reopen()
     _remove_builds(index, keep=name)

@@ -81,6 +81,10 @@ class Ledger:
             at = self._prints.find(digest, at + 1)
         return at // _SIZE + 1
 
+    def known_among(self, digests: list[bytes]) -> set[bytes]:
+        prints = bytes(self._prints)
+        return set(digests).intersection(prints[at : at + _SIZE] for at in range(0, len(prints), _SIZE))
+
     def reserve(self, places: int) -> None:
         """Marks for the first places of the lane, which have not been read."""
         if places > (covered := self.runs[-1][0] if self.runs else 0):

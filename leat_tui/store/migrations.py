@@ -36,4 +36,6 @@ MIGRATIONS = [
         record_id TEXT, section TEXT, is_here INTEGER NOT NULL, reply_to TEXT NOT NULL, answers INTEGER,
         PRIMARY KEY (record_id, section)) WITHOUT ROWID;
     """,
+    # From here on the ledger has rows of two sizes, and unused marks. An earlier leat-tui would write over marks.
+    "SELECT 1",
 ]

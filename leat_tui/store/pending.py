@@ -8,6 +8,7 @@ from leat_tui.errors import LeatError
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import RECENT
 from leat_tui.store.indexer import Indexer
+from leat_tui.store.pinning import pin_new_keys
 from leat_tui.store.spool import Spool
 
 _LOCAL_PAUSE = 0.3
@@ -39,6 +40,7 @@ class PendingPulls:
             pull = self._bus.pull(Request(self._lanes, self._last.memo, self._last.facts, quiet, LARGE))
             self.notices += pull.notices
             if not pull.afresh:
+                pin_new_keys(self._store, pull.facts)
                 self._take(pull)
                 pause = _LOCAL_PAUSE if self._bus.watched() else self._bus.poll_seconds
                 self._due = began + max(pause, _SHARE * (time.monotonic() - began))

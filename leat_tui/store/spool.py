@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,11 +86,18 @@ class Spool:
         whole = change._replace(data=b"", replaces=True)
         self.lanes[change.path] = SpooledLane(whole, self._file, start, self._end, Counts.of(change.data))
 
+    def take(self, changes: list[LaneChange]) -> list[SpooledLane]:
+        """Empties `changes`, so that their memory is freed. Returns every lane."""
+        while changes:
+            self.add(changes.pop())
+        return list(self.lanes.values())
+
     def tails(self, size: int) -> list[SpooledLane]:
         """About `size` bytes in all. A busier lane gets more, so that they go back about as far as each other."""
         total, least = max(1, self.size), size // (4 * len(self.lanes)) + 2
         return [lane.tail(max(least, size * lane.size // total)) for lane in self.lanes.values()]
 
     def close(self) -> None:
-        if self.lanes:
-            self._file.unlink(missing_ok=True)
+        """Also removes what a killed build left."""
+        with suppress(OSError):
+            self._file.unlink()

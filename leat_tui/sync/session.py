@@ -24,10 +24,11 @@ from leat_tui.model import clock
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import check_name, dm_key
 from leat_tui.model.record import PRIORITIES
+from leat_tui.store import pinning
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
 from leat_tui.store.queries import streams
-from leat_tui.sync import pinning
+from leat_tui.store.queries.covered import first_mark_past_seq
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.losses import settle_sent
 from leat_tui.sync.polling import Fetch, LastFetch
@@ -162,7 +163,9 @@ class Session(BusStore):
                 delivered = cursors[place].delivered if place in cursors else 0
                 is_behind = stream.sender == sender and stream.last_mark > delivered
                 if is_behind and (mark := streams.mark_of_seq(self.index, stream.id, high, delivered)):
-                    reached[place] = mark
+                    # A line that was repeated can have a higher mark than mail that follows it.
+                    unread = first_mark_past_seq(self.index, stream.id, high, delivered, mark)
+                    reached[place] = unread - 1 if unread else mark
         self.cursors.advance(reached, on_screen=False)
 
     def send_receipts(self) -> float:

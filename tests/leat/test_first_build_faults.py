@@ -1,0 +1,190 @@
+"""A build in steps that is cut short, or whose bus changes under it."""
+
+import errno
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from leat_tui.buses.trust import Trust
+from leat_tui.desk.alerts import Look
+from leat_tui.desk.surveyor import Surveyor
+from leat_tui.errors import StoreError
+from leat_tui.service.alerts import Alerts
+from leat_tui.service.events import Alerted, Events
+from leat_tui.store import build
+from leat_tui.store.ledger import highest_marks
+from tests.agentbus.folder import Folder
+from tests.leat.test_first_build import LANE, Killed, early_mail, in_steps, rises  # noqa: F401
+from tests.support.basics import leat, wait_for
+from tests.support.leatbus import indexed, line, read, rewrite, serving
+
+pytestmark = pytest.mark.usefixtures("in_steps")
+
+
+def numbered(word, count, **options):
+    return [line(f"{word} {n}", n, **options) for n in range(count)]
+
+
+def kill(text):
+    if text.startswith("indexing"):
+        raise Killed
+
+
+def killed_build(session):
+    with pytest.raises(Killed):
+        session.pull(kill)
+    assert session.index.has_marks and not session.index.complete
+
+
+def once_recent(session, action):
+    """Progress that calls `action` once, when the newest records are indexed."""
+    todo = [action]
+    return lambda _: todo and session.index.has_marks and not session.index.complete and todo.pop()()
+
+
+@pytest.mark.parametrize("kept", [0, 3, 60, 200])
+@pytest.mark.parametrize("added", [2, 90])
+def test_what_is_new_after_a_killed_build_gets_new_marks(bus, agent, join, kept, added):
+    old = numbered("\\frac{1}{2}", 200)
+    rewrite(agent, LANE, b"".join(old))
+    killed_build(session := join(bus))
+    highest = highest_marks(session.state)[LANE]
+    rewrite(agent, LANE, b"".join(old[200 - kept :] + numbered("new", added)))
+    assert len(read(session)) == kept + added and rises(session, LANE)
+    assert [one.mark > highest for one in session.index.entries("1 ORDER BY r.n")] == [False] * kept + [True] * added
+
+
+def test_marks_reserved_by_a_rebuild_that_never_showed_are_not_taken_later(bus, agent, join, monkeypatch):
+    rewrite(agent, LANE, b"".join(lines := numbered("old", 1)))
+    read(session := join(bus))
+    rewrite(agent, LANE, b"".join(lines := lines + numbered("more", 50)))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr("leat_tui.model.clock.now", lambda: 1_000_000_000)
+        patch.setattr(build, "write_atomically", lambda *_, **__: kill("indexing"))
+        session.pull()
+    assert len(read(session)) == 50
+    rewrite(agent, LANE, b"".join([line("inserted"), *lines]))
+    session.index.discard()
+    assert read(session) == ["inserted"]
+
+
+def test_new_mail_during_a_step_that_finds_a_record_put_into_a_known_lane(bus, agent, join, monkeypatch):
+    rewrite(agent, LANE, b"".join(old := numbered("old", 100)))
+    read(session := join(bus))
+    rewrite(agent, LANE, lane := b"".join([*old[:80], line("inserted"), *old[80:]]))
+    session.index.discard()
+    fill, kinds = build._fill, []
+
+    def late(db, store, kind, *rest):
+        kinds.append(kind)
+        if len(kinds) == 2:
+            rewrite(agent, LANE, lane + line("new"))
+        fill(db, store, kind, *rest)
+
+    monkeypatch.setattr("leat_tui.store.indexer._BATCH", 10)
+    monkeypatch.setattr(build, "_fill", late)
+    assert read(session) == ["inserted", "new"]
+
+
+def test_older_mail_that_came_late_leaves_no_gaps(bus, agent, join):
+    rewrite(agent, LANE, b"".join(line(str(n), n, to=("operator", "bob")[n % 2]) for n in range(100)))
+    killed_build(session := join(bus))
+    got = early_mail(join(bus)) + read(session)
+    assert sorted(map(int, got)) == list(range(0, 100, 2))
+    assert [cursor.gaps for cursor in session.cursors.of(session.names).values()] == [()]
+
+
+def folder_with_mail(tmp_path, delivered):
+    folder = Folder(tmp_path / "folder")
+    for n in range(1, 41):
+        folder.say("lead", "operator", f"mail {n}")
+    folder.cursor("operator", "lead").write_text(str(delivered))
+    return folder
+
+
+def test_what_agent_bus_has_delivered_is_not_delivered_again_during_a_build(tmp_path, join):
+    folder = folder_with_mail(tmp_path, 38)
+    killed_build(session := join(folder.bus))
+    assert early_mail(join(folder.bus)) + read(session) == ["mail 39", "mail 40"]
+
+
+def test_a_repeated_line_does_not_carry_an_agent_bus_cursor_past_unread_mail(tmp_path, join):
+    lane = folder_with_mail(tmp_path, 38).bus / "from-lead.jsonl"
+    lines = lane.read_bytes().splitlines(True)
+    lane.write_bytes(b"".join([*lines[:-1], lines[0], lines[-1]]))
+    assert read(join(lane.parent))[-2:] == ["mail 39", "mail 40"]
+
+
+def test_a_key_that_is_published_during_a_build_is_pinned_before_what_follows_it(bus, agent, join, tmp_path):
+    rewrite(agent, LANE, b"".join(numbered("old", 100)))
+    session = join(bus)
+
+    def publish():
+        leat("key", "create", "--bus", bus, "--as", "lead", env={"LEAT_TUI_HOME": str(tmp_path / "other")})
+        agent.say("lead", "operator", "forged", at=4_000_000_000)
+
+    session.pull(once_recent(session, publish))
+    (forged,) = session.index.entries("r.sender = 'lead'")
+    assert "lead" in Trust(session.state).pins and forged.record.doubt
+
+
+def test_a_rebuild_alerts_once_for_each_new_record_however_far_back(bus, agent, join):
+    rewrite(agent, LANE, old := b"".join(numbered("old", 5)))
+    (session := join(bus)).pull()
+    seen = []
+    (events := Events()).subscribe(seen.append)
+    (alerts := Alerts(session.setup, events)).begin(session, has_synced=True)
+    surveyor = Surveyor(session, serving(session).inbox.rules)
+
+    def look():
+        alerts.consider(Look(session, session.index.streams(), surveyor.take()))
+
+    def toasts():
+        return sorted(one.summary for event in seen if isinstance(event, Alerted) for one in event.burst)
+
+    first, last = line("first", priority="urgent"), line("last", priority="urgent")
+    rewrite(agent, LANE, old + first + b"".join(numbered("chatter", 50, to="bob")) + last)
+    session.index.discard()
+    killed_build(session)
+    look()
+    look()
+    session.pull()
+    look()
+    wait_for(lambda: "first" in toasts())
+    assert toasts() == ["first", "last"]
+
+
+def test_the_archive_is_not_pulled_into_while_it_is_built(bus, agent, join):
+    rewrite(agent, LANE, b"".join(old := numbered("old", 100)))
+    rewrite(agent, LANE, b"".join(old[99:]))
+    todo = [line("all that is left")]
+
+    def compact(text):
+        if text.startswith("indexing") and todo:
+            rewrite(agent, LANE, todo.pop())
+
+    with serving(join(bus)).history.with_archive(compact) as archive:
+        assert len(indexed(archive)) == 100 and not todo
+
+
+def test_a_disk_that_fills_up_is_given_its_room_back(bus, agent, join, monkeypatch):
+    rewrite(agent, LANE, b"".join(numbered("old", 100)))
+    session, opened = join(bus), Path.open
+
+    def full(path, mode="r", *rest, **options):
+        if mode == "ab" and path.suffix == ".spool":
+            with closing(opened(path, mode)) as file:
+                file.write(b"a start")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return opened(path, mode, *rest, **options)
+
+    def state_is_full(*_):
+        raise StoreError("No space left on device")
+
+    for name, fault in [("pathlib.Path.open", full), ("leat_tui.store.indexer.save_ledgers", state_is_full)]:
+        with monkeypatch.context() as patch, pytest.raises(StoreError, match="No space"):
+            patch.setattr(name, fault)
+            session.pull()
+        assert list(session.index.folder.iterdir()) == []
+    assert len(read(session)) == 100
