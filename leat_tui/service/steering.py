@@ -121,7 +121,8 @@ class Steering:
     def _find_answer(self, sent: Outgoing) -> Entry | None:
         """A reply to it from the one asked, or their next plain DM while it is my only open question to them."""
         index, me, asked = self._session.index, self._session.name, sent.draft.to
-        question = index.find(sent.record_id)
+        # Until the index is whole, an answer could not be counted as delivered.
+        question = index.find(sent.record_id) if index.complete else None
         if not question:
             return None
         # Mail to a nick is answered under the agent's full id.

@@ -67,9 +67,9 @@ def _verdict(index: Index, trust: Trust, entry: Entry) -> tuple[str, str]:
 def _had_begun(index: Index, pin: Pin, entry: Entry) -> bool:
     """A forger picks the record's time, so its place in the lane counts too."""
     lane = entry.record.lane
-    if index.has_marks and not index.complete:
-        return True  # What would tell is not indexed yet, and the record could be delivered meanwhile.
-    if pin.marks is not None and index.complete and entry.mark > pin.marks.get(lane, 0):
+    if not index.complete:
+        return True  # What would tell is not indexed yet, and the record could be acted on meanwhile.
+    if pin.marks is not None and entry.mark > pin.marks.get(lane, 0):
         return True
     if pin.since and (entry.time or 0) > pin.since + _TOLERATED_SKEW:
         return True

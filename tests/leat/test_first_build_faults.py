@@ -188,3 +188,29 @@ def test_a_disk_that_fills_up_is_given_its_room_back(bus, agent, join, monkeypat
             session.pull()
         assert list(session.index.folder.iterdir()) == []
     assert len(read(session)) == 100
+
+
+def test_a_preview_doubts_a_backdated_forgery(bus, agent, join, monkeypatch):
+    leat("key", "create", "--bus", bus)
+    agent.say("operator", "bob", "forged", at=1_600_000_000)
+    monkeypatch.setattr(build, "LARGE", 0)
+    session, doubts = join(bus), []
+
+    def look(_):
+        if session.index.file and not session.index.has_marks:
+            doubts.extend(entry.record.doubt for entry in session.index.entries("1"))
+
+    session.index.discard()
+    session.pull(look)
+    assert doubts and all(doubts)
+
+
+def test_an_answer_found_during_a_build_does_not_come_again_as_mail(bus, agent, join):
+    steering = serving(session := join(bus, "bob")).steering
+    question = steering.ask("Which region?")
+    agent.say("operator", "bob", "Oslo", reply_to=question.record_id)
+    session.index.discard()
+    killed_build(session)
+    with steering.answer_to(question, 60) as answer:
+        assert answer.record.text == "Oslo"
+    assert read(session) == []
