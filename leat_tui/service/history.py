@@ -86,7 +86,9 @@ class History:
 
     def lane_history(self, author: str, chan: str, progress: Progress) -> list[tuple[Record, dict[str, Any]]]:
         """Each record that the lane ever held, and its JSON with the commit that brought it."""
-        commits, dialect = self._commits(), self._session.dialect
+        dialect = self._session.dialect
+        dialect.require(Feature.HISTORY)
+        commits = cast(CommitHistory, self._session.bus)
         lane = dialect.lane(check_name(author), chan)
         return [(dialect.parse(lane, author, row), row) for row in commits.lane_history(lane, progress)]
 
@@ -110,9 +112,3 @@ class History:
         """`audit` or `history` in a process of its own, for a caller that has a screen to keep moving."""
         self._session.dialect.require(Feature.HISTORY)
         return Child(self._session, job, lane)
-
-    def _commits(self) -> CommitHistory:
-        self._session.dialect.require(Feature.HISTORY)
-        bus = self._session.bus
-        assert isinstance(bus, CommitHistory)
-        return bus

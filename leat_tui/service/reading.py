@@ -13,7 +13,6 @@ from leat_tui.model.record import conversation_of
 from leat_tui.service import cursors
 from leat_tui.service.acks import OwedAcks
 from leat_tui.service.syncing import Syncing
-from leat_tui.settings.joined import joined_agents
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import streams
 from leat_tui.sync.session import Session
@@ -33,7 +32,7 @@ class Delivery:
         ]
         # What counts as handed over. Narrow it to leave the rest for next time.
         self.numbers = in_delivery_order(session, [(one.stream, mails) for one, _, mails in self._waiting])
-        if self.numbers and Trust(session.state).pins and _has_joined(session, name):
+        if self.numbers and Trust(session.state).pins and any(one.name == name for one in session.joined_agents()):
             # What may be forged is never given to an agent. It waits, in case the user trusts a new key.
             self.numbers = [entry.n for entry in self.entries() if not entry.record.doubt]
 
@@ -52,10 +51,6 @@ class Delivery:
         for one, holes, mails in self._waiting:
             if taken := {mail.mark for mail in mails if mail.n in handed}:
                 yield cursors.Move(one, max(taken), holes, taken, {mail.mark for mail in mails} - taken)
-
-
-def _has_joined(session: Session, name: str) -> bool:
-    return any((one.name, one.bus_key) == (name, session.key) for one in joined_agents(session.setup.home.state))
 
 
 class Reading:

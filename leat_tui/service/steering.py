@@ -52,9 +52,9 @@ class Steering:
         """Hold or release. Without `wait` it is only queued, for the worker."""
         tag, text = (HOLD_TAG, HOLD_TEXT) if wanted else (RELEASE_TAG, RELEASE_TEXT)
         me = self._session.name
-        if mine := [name for name in names if name == me]:
-            raise UsageError(f"{mine[0]} is you: name an agent")
-        for agent in self._joined():
+        if me in names:
+            raise UsageError(f"{me} is you: name an agent")
+        for agent in self._session.joined_agents():
             if agent.name in names and agent.program == "shell":
                 self._syncing.notice(f"{agent.name} has no hooks, so it only gets a message that it is free to ignore")
             if agent.name in names and agent.operator != me:
@@ -101,8 +101,8 @@ class Steering:
     def answer_to(self, question: Outgoing, seconds: float) -> Iterator[Entry | None]:
         """Wait for it. If the block ends well it counts as delivered, and so doesn't come again as mail."""
         me = self._me()
-        if me:
-            me.set_status(joined.ANSWER) if me.read("status") else None
+        if me and me.read("status"):
+            me.set_status(joined.ANSWER)
         try:
             answer = wait_for(self._syncing, self._events, lambda: self._find_answer(question), seconds)
         finally:
@@ -147,11 +147,8 @@ class Steering:
                 waiting = [one for one in waiting if one not in closed]
         return None
 
-    def _joined(self) -> list[joined.Joined]:
-        return [one for one in joined.joined_agents(self._session.setup.home.state) if one.bus_key == self._session.key]
-
     def _me(self) -> joined.Joined | None:
-        return next((agent for agent in self._joined() if agent.name == self._session.name), None)
+        return next((agent for agent in self._session.joined_agents() if agent.name == self._session.name), None)
 
 
 def _is_tied(parent: str, tag: str, question: Entry) -> bool:

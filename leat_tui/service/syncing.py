@@ -103,11 +103,11 @@ class Syncing:
 
     def _sync_bus(self, progress: Progress) -> Synced:
         session = self._session
-        waiting = [one.number for one in session.outbox.having("queued")]
+        waiting = [one.number for one in session.outbox.posts()]
         try:
             session.flush(PATIENCE)
         except Unreachable as error:
-            raise Queued(f"{len(session.outbox.having('queued'))} queued, not yet on the bus: {error}") from None
+            raise Queued(f"{len(session.outbox.posts())} queued, not yet on the bus: {error}") from None
         self.pull(progress)
         self.send_receipts()
         return Synced(sum(stream.records for stream in session.index.streams()), session.outbox.numbered(waiting))

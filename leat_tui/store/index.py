@@ -166,6 +166,12 @@ class Index(Database):
             self.on_damage()
         return IndexDamaged("the index was damaged, and is being rebuilt")
 
+    def _meet_damage(self) -> None:
+        """Raises, unless `on_damage` deals with it."""
+        error = self.discard()
+        if not self.on_damage:
+            raise error from None
+
     def rows(self, sql: str, *values: object) -> list[SqlRow]:
         try:
             return super().rows(sql, *values)
@@ -182,10 +188,8 @@ class Index(Database):
         try:
             return default if found is None else json.loads(found)
         except ValueError:
-            error = self.discard()
-            if self.on_damage:
-                return default
-            raise error from None
+            self._meet_damage()
+            return default
 
     @property
     def facts(self) -> BusFacts:
@@ -232,10 +236,8 @@ class Index(Database):
             try:
                 record = self.dialect.parse(lane, sender, objects_in(text)[0])
             except (ValueError, LookupError, TypeError, AttributeError):
-                error = self.discard()
-                if self.on_damage:
-                    return []
-                raise error from None
+                self._meet_damage()
+                return []
             found.append(Entry(record, n, at, time, mark, line, digest))
         return self.check_entries(found) if self.check_entries and found else found
 

@@ -119,7 +119,7 @@ class Outbox:
 
     def record_ids(self, *statuses: str) -> list[tuple[int, str, str]]:
         sql = f"SELECT number, record_id, status FROM outbox WHERE status IN ({marks(statuses)})"
-        return [(number, record_id, status) for number, record_id, status in self._state.rows(sql, *statuses)]
+        return self._state.rows(sql, *statuses)
 
     def retry(self, *numbers: int) -> bool:
         """With the same id, so that it is still one message if the first copy turns up again."""
@@ -160,7 +160,7 @@ class Outbox:
             "SELECT record_id, answers FROM outbox WHERE answers IS NOT NULL AND status NOT IN ('refused', 'vanished')"
             " UNION ALL SELECT iif(is_here, record_id, ''), answers FROM sent_elsewhere WHERE answers IS NOT NULL"
         )
-        return [(record_id, item) for record_id, item in self._state.rows(sql)]
+        return self._state.rows(sql)
 
     def latest_sent(self, senders: Sequence[str], most: int) -> list[tuple[str, str, int | None]]:
         """(record id, parent, inbox item). A message that the bus has lost answers nothing."""

@@ -191,7 +191,7 @@ class Worker:
             self._receipts_turn = time.monotonic() + wait
 
     def _flush(self) -> None:
-        if self.session.outbox.having("queued"):
+        if self.session.outbox.posts():
             self._report()
             try:
                 self.session.flush(patience=2)
