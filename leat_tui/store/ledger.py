@@ -9,6 +9,7 @@ marks still rise along the lane. A reserved mark that no record takes stays unus
 """
 
 import json
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, repeat
 
@@ -38,8 +39,12 @@ def fingerprint(record: Record, line: int, id_suffices: bool) -> bytes:
     return blake2b(f"{record.lane}\0{what}".encode("utf-8", "surrogatepass"), digest_size=_SIZE).digest()
 
 
+def _split(prints: bytes) -> Iterator[bytes]:
+    return (prints[at : at + _SIZE] for at in range(0, len(prints), _SIZE))
+
+
 class MarksClash(Exception):
-    """Marks that a ledger gave out were given to other records before it was saved."""
+    """Before a ledger was saved, marks that it gave out went to other records, or its records got other marks."""
 
 
 class Ledger:
@@ -81,9 +86,8 @@ class Ledger:
             at = self._prints.find(digest, at + 1)
         return at // _SIZE + 1
 
-    def known_among(self, digests: list[bytes]) -> set[bytes]:
-        prints = bytes(self._prints)
-        return set(digests).intersection(prints[at : at + _SIZE] for at in range(0, len(prints), _SIZE))
+    def known_among(self, digests: Iterable[bytes]) -> set[bytes]:
+        return set(digests).intersection(_split(bytes(self._prints)))
 
     def reserve(self, places: int) -> None:
         """Marks for the first places of the lane, which have not been read."""
@@ -111,6 +115,8 @@ class Ledger:
     def save(self, state: State) -> None:
         """Inside a transaction. During a long build, the stored ledger may have grown since this was read."""
         prints, start = self._prints, 0
+        if self.runs:
+            self._check_for_repeats(state)
         for chunk, size in enumerate(chain(self._sizes, repeat(_CHUNK))):
             if start >= len(prints):
                 return
@@ -123,6 +129,12 @@ class Ledger:
                     data += gained
             if (start := start + size) >= self._lowest_new * _SIZE:
                 state.rows("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", self.lane, chunk, data)
+
+    def _check_for_repeats(self, state: State) -> None:
+        """New mail can repeat an old line, whose record has now taken a reserved mark as well."""
+        gained = first_prints(state, self.lane, 2**32)[self.known * _SIZE :]
+        if gained and self.known_among(_split(gained)) - {_UNUSED}:
+            raise MarksClash
 
     @property
     def has_changed(self) -> bool:

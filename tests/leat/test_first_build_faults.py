@@ -214,3 +214,18 @@ def test_an_answer_found_during_a_build_does_not_come_again_as_mail(bus, agent, 
     with steering.answer_to(question, 60) as answer:
         assert answer.record.text == "Oslo"
     assert read(session) == []
+
+
+def test_an_old_line_that_is_repeated_during_a_build_is_delivered_once(bus, agent, join, monkeypatch):
+    rewrite(agent, LANE, b"".join(old := numbered("old", 100)))
+    session, mailbox, fill, got = join(bus), join(bus), build._fill, []
+
+    def repeating(db, store, kind, *rest):
+        if kind == "index-" and agent.path.joinpath(LANE).read_bytes().endswith(old[-1]):
+            rewrite(agent, LANE, b"".join([*old, old[0]]))
+        fill(db, store, kind, *rest)
+
+    monkeypatch.setattr("leat_tui.store.indexer._BATCH", 10)
+    monkeypatch.setattr(build, "_fill", repeating)
+    session.pull(lambda _: got.extend(early_mail(mailbox)))
+    assert "old 0" in got and sorted(got + read(session)) == sorted(f"old {n}" for n in range(100))
