@@ -56,6 +56,17 @@ async def test_digits_pick_a_messages_own_options_and_never_a_saved_reply(bus, a
     assert sent(bus) == [("ann", "Option 2: Keep it"), ("bob", "us-east")]
 
 
+async def test_a_saved_reply_goes_to_its_message_even_if_that_leaves_the_inbox_meanwhile(bus, agents):
+    agents.write("ann", "operator", "May ann deploy?", at=clock.now() - 60)
+    agents.say("bob", "operator", "May bob deploy?")
+    async with opened(bus) as screen:
+        await screen.press("I", "R")
+        screen.window.current_bus.service.inbox.done(screen.window.page.selected().entry)
+        await screen.until(lambda: "May ann" not in screen.pane)
+        await screen.press("enter")
+    assert sent(bus) == [("ann", "Yes.")]
+
+
 async def test_a_snooze_asks_how_long(bus, agents):
     agents.say("ann", "operator", "May I?")
     async with opened(bus) as screen:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.board import recently_active
+from leat_tui.desk.feeds import FeedItem
 from leat_tui.desk.replies import forwarded_text
 from leat_tui.desk.views import Link, View
 from leat_tui.errors import LeatError
@@ -109,8 +111,7 @@ def _next_item(window: Window) -> None:
     window.page.load()
 
 
-def _send_soon(window: Window, text: str) -> None:
-    item = timeline_page(window).selected_record()
+def _send_soon(window: Window, item: FeedItem, text: str) -> None:
     bus = window.hub.buses[item.session.key]
     typed = replace(bus.drafts.reply_to(item.entry), text=text, attachment="", tag="", priority="normal")
     window.undoing.answer_soon(bus, typed)
@@ -120,19 +121,18 @@ def _send_soon(window: Window, text: str) -> None:
 def numbered_reply(window: Window, number: int) -> None:
     answers = window.page.answers()
     if number <= len(answers):
-        _send_soon(window, answers[number - 1].text)
+        _send_soon(window, timeline_page(window).selected_record(), answers[number - 1].text)
 
 
 def saved_reply(window: Window) -> None:
     replies, item = saved_replies(window.service.config), timeline_page(window).selected_record()
-    # Held by the selection, so that a message which arrives meanwhile doesn't get the answer.
     timeline_page(window).body.selected = item.key
     rows = [
         Row([(safe_line(label), "text+bold"), (f"  {gist(text)}", "muted")], text) for label, text in replies.items()
     ]
     title = f"Reply to {item.entry.record.sender}"
     window.dialog.ask(
-        Question(title, lambda typed: or_nothing(matching(rows, typed)), lambda text: _send_soon(window, text))
+        Question(title, lambda typed: or_nothing(matching(rows, typed)), partial(_send_soon, window, item))
     )
 
 
