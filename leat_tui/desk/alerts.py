@@ -88,6 +88,8 @@ def alerts_since(position: Position, look: Look, wishes: Wishes) -> tuple[list[A
     if new and not wishes.do_not_disturb:
         found = _record_alerts(look, new, wishes.searches)
         found += [Alert("loop", store, entry, loop=looping[entry.n]) for entry in store.index.each(list(looping))]
+    if store.index.file != look.survey.file:
+        return [], position  # A new index came meanwhile, and its own survey will follow.
     wanted = [alert for alert in found if not position.covers(alert) and not _is_muted(alert, wishes.muted)]
     wanted = [alert for alert in wanted if claim_alert(store, alert.entry.record, store.open_buses())]
     return wanted, position.furthest(reached)

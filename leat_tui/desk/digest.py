@@ -64,7 +64,7 @@ def digest(store: BusStore, since: float, inbox: Inbox | None = None, *, brief: 
     index = store.index
     start, team = index.first_from(since), standings(store)
     facts = list(_inbox_facts(store, (inbox or Inbox(store)).items(), brief))
-    me = me_on(store, all_streams(index))
+    me = me_on(store)
     requests = [
         request
         for request in unanswered(store, store.config.wait, of=lambda name: not me.is_called(name))

@@ -225,6 +225,10 @@ def at_time(moment: float) -> Key:
     return (moment, -1, 0)
 
 
+def after_time(moment: float) -> Key:
+    return (moment, math.inf, 0)
+
+
 def with_copies(store: BusStore, entry: Entry) -> list[Entry]:
     """A message sent to several is a record for each. These are all of them, from the first."""
     return [entry, *links.later_copies(store.index, entry.n)]

@@ -18,7 +18,6 @@ from leat_tui.model.permissions import WAITS_FOR_PERMISSION
 from leat_tui.model.steering import STEERING_TAGS
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.queries import mine
-from leat_tui.store.queries.streams import all_streams
 from leat_tui.store.signatures import pins_of
 from leat_tui.store.trimmed import count_trimmed, trimmed_from
 from leat_tui.store.verdicts import Judged
@@ -217,13 +216,12 @@ class Inbox:
         looked_at = (source, last, store.names, config.aliases, config.watch_words, set(index.facts.presence))
         if looked_at == self._looked_at:
             return
-        streams = all_streams(index)
-        me = me_on(store, streams)
+        me = me_on(store)
         if (source, me) != self._built_from:
             self._built_from, self._last_n, self._events, self._by_id = (source, me), 0, [], {}
             self._requests = []
         if index.has_marks and last > self._last_n:
-            self._add(me, self._messages(me, judged_between(store, me, streams, self._last_n, last), last, signing))
+            self._add(me, self._messages(me, judged_between(store, me, self._last_n, last), last, signing))
             self._last_n = last
         self._looked_at = looked_at
 

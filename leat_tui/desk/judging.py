@@ -1,6 +1,6 @@
 """Finding the messages that might be for me, and having the rules judge each of them once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from leat_tui.model.names import members, mentions, nick
@@ -9,8 +9,9 @@ from leat_tui.model.permissions import WAITS_FOR_PERMISSION, is_request
 from leat_tui.model.record import lifetime
 from leat_tui.model.steering import is_question
 from leat_tui.store.busstore import BusStore
-from leat_tui.store.index import Entry, Stream
+from leat_tui.store.index import Entry
 from leat_tui.store.queries import mine
+from leat_tui.store.queries.streams import all_streams
 from leat_tui.store.verdicts import Judged, VerdictCache
 
 # Verdicts are saved this often, so that a command which is cut short has still made progress.
@@ -32,16 +33,16 @@ class Me(NamedTuple):
         return name.lower() in spellings and name not in self.namesakes
 
 
-def me_on(store: BusStore, streams: Iterable[Stream]) -> Me:
+def me_on(store: BusStore) -> Me:
     names, config = store.names, store.config
-    agents = {*(stream.sender for stream in streams), *store.index.facts.presence} - set(names)
+    agents = {*(stream.sender for stream in all_streams(store.index)), *store.index.facts.presence} - set(names)
     taken = {nick(agent).lower() for agent in agents} | {agent.lower() for agent in agents}
     aliases = tuple(alias for alias in config.aliases if alias.lower() not in taken)
     lowered = {name.lower() for name in names}
     return Me(names, aliases, config.watch_words, tuple(sorted(one for one in agents if one.lower() in lowered)))
 
 
-def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, through: int) -> list[Judged]:
+def judged_between(store: BusStore, me: Me, after: int, through: int) -> list[Judged]:
     """The inbox items among the records in this range, open or not, in order."""
     index, cache = store.index, VerdictCache(store.index, [RULES_VERSION, *me])
     reached, found = cache.load(after, through)
@@ -51,9 +52,10 @@ def judged_between(store: BusStore, me: Me, streams: list[Stream], after: int, t
     from leat_tui.model.needs.cues import cues_for
     from leat_tui.model.query import fold
 
+    # Read after the cache was named, so that an older index's stream ids never shape a newer one's verdicts.
     to_me = [
         stream.id
-        for stream in streams
+        for stream in all_streams(index)
         if stream.last_n > start and any(map(me.is_called, members(stream.conversation)))
     ]
     watched = [fold(word.strip()) for word in me.watch_words if word.strip()]

@@ -132,8 +132,7 @@ class _Conversations:
     def __init__(self, store: BusStore) -> None:
         self._store, index = store, store.index
         self.trimmed: set[int] = set()
-        streams = index.streams()
-        items = [one.n for one in judged_between(store, me_on(store, streams), streams, 0, index.last_n)]
+        items = [one.n for one in judged_between(store, me_on(store), 0, index.last_n)]
         self._calls = trimming.calling_on(index, store.names, items)
         # (my name, another party), where my next message to them may be what answers them.
         self._owed: set[tuple[str, str]] = set()

@@ -1,6 +1,6 @@
 """The facts about one bus that the sidebar, the status line and the alerts are drawn from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,13 +30,18 @@ class Survey:
     ignored: dict[str, int] = field(default_factory=dict)
     warning: str = ""
     clashes: list[Clash] = field(default_factory=list)
-    # Taken from the whole index, and not from a preview or none.
-    complete: bool = False
-    # The index's file. Another file numbers its records anew.
+    # The index's file when it began. The record numbers in the inbox and the loops mean nothing in another.
     file: str = ""
+    # Taken from the whole index, and not from one that stands in during a build.
+    complete: bool = False
     # By `time.monotonic`. It shows every change that was made before then.
     began: float = 0
 
     @cached_property
     def needs(self) -> int:
         return sum(item.needs for item in self.inbox)
+
+    @cached_property
+    def without_records(self) -> "Survey":
+        """What still holds once another index has replaced `file`."""
+        return replace(self, inbox=[], open_items=[], loops=[], complete=False)

@@ -9,7 +9,7 @@ class View(NamedTuple):
     bus: str = ""
     # A conversation, an author, a record's id, a query or a time, as the kind needs.
     subject: str = ""
-    # For a search, the conversation or `~author` that it is confined to. For evidence, its records.
+    # For a search, the conversation or `~author` that it is confined to. For evidence, see `evidence_link`.
     within: str = ""
 
     @property
@@ -22,10 +22,6 @@ ALL = View()
 INBOX = View("inbox")
 OUTBOX = View("outbox")
 BOOKMARKS = View("bookmarks")
-
-
-def evidence(bus: str, title: str, numbers: list[int]) -> View:
-    return View("evidence", bus, title, ",".join(map(str, numbers)))
 
 
 class Link(NamedTuple):

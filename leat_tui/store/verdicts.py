@@ -37,7 +37,8 @@ class VerdictCache:
     def __init__(self, index: Index, settings: object) -> None:
         """`settings` holds, as JSON, everything besides the message that a verdict depends on."""
         name = blake2b(json.dumps(settings).encode(), digest_size=8).hexdigest()
-        self._index, self._path = index, index.folder / f"{index.file}-verdicts-{name}"
+        self._index, self._file = index, index.file
+        self._path = index.folder / f"{self._file}-verdicts-{name}"
 
     def load(self, after: int, through: int) -> tuple[int, list[Judged]]:
         """The n as far as which all records have been judged, and the items among those in this range."""
@@ -53,11 +54,14 @@ class VerdictCache:
 
     def save(self, after: int, through: int, items: list[Judged]) -> None:
         """`items` are all that there are in this range. It is kept only if it carries on from what is there."""
+        fingerprint = self._fingerprint(through)
+        if fingerprint is None or self._index.file != self._file:
+            return  # The index has changed since the range was chosen.
         with self._forgiving(), closing(self._open()) as db:
             db.execute("BEGIN IMMEDIATE")
             if after <= db.execute("SELECT coalesce(max(n), 0) FROM reached").fetchone()[0] < through:
                 db.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", items)
-                db.execute("INSERT OR REPLACE INTO reached VALUES (1, ?, ?)", (through, self._fingerprint(through)))
+                db.execute("INSERT OR REPLACE INTO reached VALUES (1, ?, ?)", (through, fingerprint))
             db.execute("COMMIT")
 
     def _fingerprint(self, n: int) -> int | None:

@@ -29,13 +29,20 @@ class OpenBus:
     def __init__(self, service: BusService) -> None:
         self.service, self.key = service, service.key
         self.store: BusStore = service.store
-        self.survey, self.unsent, self.drafts = Survey(), service.unsent.unsettled(), Drafts(service)
+        self.unsent, self.drafts = service.unsent.unsettled(), Drafts(service)
         # Inbox items that are being cleared, and when that was written. Surveys from before then still have them.
         self.clearing: dict[int, float] = {}
-        self._surveyed = self.survey
+        # The latest survey as it came, and without those items.
+        self._surveyed = self._survey = Survey()
         # What each joined agent is doing, in words. It is kept current only while it is on screen.
         self.statuses: dict[str, str] = {}
         self._last_n = 0
+
+    @property
+    def survey(self) -> Survey:
+        """After a new index is swapped in, it names no record until the next survey comes."""
+        survey = self._survey
+        return survey if survey.file == self.store.index.file else survey.without_records
 
     def take_change(self) -> bool:
         """True if it brought new records."""
@@ -57,9 +64,9 @@ class OpenBus:
         self._hide_cleared()
 
     def _hide_cleared(self) -> None:
-        self.survey = survey = self._surveyed
+        self._survey = survey = self._surveyed
         if self.clearing:
-            self.survey = replace(survey, inbox=[one for one in survey.inbox if one.fingerprint not in self.clearing])
+            self._survey = replace(survey, inbox=[one for one in survey.inbox if one.fingerprint not in self.clearing])
 
 
 class Hub:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, just_after
+from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, after_time, just_after
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
 from leat_tui.render.lines import Line, character_at, fit, overlay, rule, styled, width_of
@@ -68,6 +68,7 @@ class Timeline(Scrolling):
     def clear(self) -> None:
         """Forget all that names a record by its place in the index."""
         self.selected = self.first_unread = self.marked = None
+        self._newest = after_time(self._newest[0])
         self._failed.clear()
         self.use(Feed([]))
 

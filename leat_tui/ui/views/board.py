@@ -7,7 +7,7 @@ from leat_tui.desk.listing import is_person
 from leat_tui.desk.rings import Loop
 from leat_tui.desk.statuses import AgentStatus
 from leat_tui.desk.tasks import assignments
-from leat_tui.desk.views import Link, View, evidence
+from leat_tui.desk.views import Link, View
 from leat_tui.model import clock
 from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.render.plain import sparkline
@@ -15,6 +15,7 @@ from leat_tui.render.safe import gist, safe_line
 from leat_tui.settings.joined import GONE, IDLE, WORKING
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows, heading
+from leat_tui.ui.views.evidence import evidence_link
 from leat_tui.ui.views.page import JOIN_COMMAND, Involving, Text
 from leat_tui.ui.views.report_page import MOST_ROWS, ReportPage, name_cell
 
@@ -54,7 +55,7 @@ class BoardPage(ReportPage):
 
 
 def _loop_row(store: BusStore, loop: Loop) -> Row:
-    link = Link(evidence(store.key, f"The loop of {', '.join(loop.agents)}", loop.numbers[-5000:]))
+    link = evidence_link(store, f"The loop of {', '.join(loop.agents)}", loop.numbers)
     return Row([(f"↻ {gist(loop.text, 300)}", "error+bold")], Involving(link, tuple(loop.newest_names)))
 
 
@@ -102,14 +103,14 @@ def _agent_rows(store: BusStore, agent: board.Agent, status: AgentStatus, names:
         ]
     yield Row([*line, (state, "muted")], Involving(Link(View("lane", store.key, agent.name)), (agent.name,)))
     for wait in agent.mutual_waits:
-        link = Link(evidence(store.key, f"The wait of {agent.name}", wait.numbers))
+        link = evidence_link(store, f"The wait of {agent.name}", wait.numbers)
         yield Row([(f"  └ {gist(wait.text, 300)}", "warning")], Involving(link, tuple(wait.agents)))
     if agent.owes:
         oldest, count = agent.owes[0], len(agent.owes)
         fact = f"no reply to {safe_line(oldest.sender)} for {clock.span(clock.now() - oldest.since)}"
         fact += f", and {count - 1} more unanswered" if count > 1 else ""
-        view = evidence(store.key, f"Not answered by {agent.name}", sorted(one.n for one in agent.owes))
-        yield Row([(f"  └ {fact}", "warning")], Link(view))
+        link = evidence_link(store, f"Not answered by {agent.name}", sorted(one.n for one in agent.owes))
+        yield Row([(f"  └ {fact}", "warning")], link)
     if agent.unreceived:
         link = Link(View("unreceived", store.key, agent.name))
         yield Row([(f"  └ {agent.unreceived:,} not yet received", "warning")], link)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from leat_tui.desk import digest
-from leat_tui.desk.views import INBOX, Link, View, evidence
+from leat_tui.desk.views import INBOX, Link, View
 from leat_tui.model import clock
 from leat_tui.render.lines import width_of, wrap
 from leat_tui.render.safe import safe_line
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.content.rows import Row, guarded_rows
+from leat_tui.ui.views.evidence import evidence_link
 from leat_tui.ui.views.page import Involving, PageInputs
 from leat_tui.ui.views.report_page import TIME_EXAMPLES, ReportPage
 
@@ -34,8 +35,8 @@ class DigestPage(ReportPage):
         facts = digest.digest(store, self.moment or clock.now() - clock.DAY, inbox, brief=True)
         for section, shown, rest in digest.sections(facts, self.body.height // buses - (buses > 1)):
             title, everything = digest.HEADINGS[section], [*shown, *rest]
-            numbers = sorted({n for fact in everything for n in fact.evidence})[-5000:]
-            whole = Link(INBOX if section in ("inbox", "rest") else evidence(store.key, title, numbers))
+            numbers = sorted({n for fact in everything for n in fact.evidence})
+            whole = Link(INBOX) if section in ("inbox", "rest") else evidence_link(store, title, numbers)
             count = f" {len(everything)}" + (f", {len(shown)} shown" if rest else "")
             yield Row([(title.upper(), _SECTION_STYLES.get(section, "accent") + "+bold"), (count, "muted")], whole)
             for fact in shown:
@@ -47,7 +48,7 @@ class DigestPage(ReportPage):
 def _fact_rows(store: BusStore, title: str, fact: digest.Fact, width: int) -> Iterator[Row]:
     """With a `width`, it is wrapped. Otherwise it is one row, which is cut to fit."""
     lead, colon, said = safe_line(fact.text, 2000).partition(": ")
-    link = Link(evidence(store.key, f"{title}: {lead}", fact.evidence))
+    link = evidence_link(store, f"{title}: {lead}", fact.evidence)
     names = fact.details.get("names") or fact.details.get("agents") if fact.kind in ("loop", "mutual_wait") else None
     value = Involving(link, tuple(names)) if names else link
     line = [(f"  {lead}{colon}", "text+bold" if colon else "text"), (said, "text")]

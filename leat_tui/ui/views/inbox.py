@@ -41,10 +41,6 @@ class _Share(NamedTuple):
     folded: Mapping[int, Sequence[InboxItem]]
 
 
-def _is_surveyed(bus: OpenBus) -> bool:
-    return bus.survey.complete and bus.survey.file == bus.store.index.file
-
-
 class InboxPage(TimelinePage):
     heading = "Inbox"
     empty_text = "✓ Nothing awaits you."
@@ -74,8 +70,6 @@ class InboxPage(TimelinePage):
         return feed
 
     def _share_of(self, bus: OpenBus) -> _Share:
-        if bus.survey.file != bus.store.index.file:
-            return _Share(bus, [], {})
         groups = [
             one.items for one in fold_by_sender(bus.survey.inbox) if (bus.key, nick(one.sender)) not in self._listed
         ]
@@ -121,7 +115,7 @@ class InboxPage(TimelinePage):
         self.load()
 
     def why_empty(self) -> str:
-        return super().why_empty() if all(map(_is_surveyed, self.buses)) else "…"
+        return super().why_empty() if all(bus.survey.complete for bus in self.buses) else "…"
 
     def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
         return row.folded if (row := self._row(item.key)) else ()

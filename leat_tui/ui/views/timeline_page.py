@@ -247,6 +247,7 @@ class TimelinePage(Page):
             self._files, self._wanted = files, self.place() or None
             self.histogram = self._histogram_for = None
             chosen = next((one.item for one in self.body.shown if one.item.key == self.body.selected), None)
+            self.job.cancel()
             self.body.clear()
             if chosen and not chosen.outgoing:
                 self.select_again(chosen)
