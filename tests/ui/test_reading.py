@@ -169,3 +169,10 @@ async def test_a_broadcast_is_one_row_and_messages_that_differ_are_not(bus, agen
         await screen.go("lead ⇄ bob")
         assert "Freeze the branch." in screen.pane
     assert leat("log", "--bus", bus, "--json").texts.count("Freeze the branch.") == 5
+
+
+async def test_a_dialog_shows_a_title_in_wide_characters_whole(bus, agents):
+    agents.say("ann", "operator", "配備してもいいですか")
+    async with opened(bus) as screen:
+        await screen.press("up", screen.window.keys.actions["message_menu"].keys[0])
+        assert "╭─ ann: 配備してもいいですか ─" in screen.text and "─╮" in screen.text

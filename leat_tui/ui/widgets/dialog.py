@@ -8,7 +8,7 @@ from textual import events
 from textual.geometry import Size
 
 from leat_tui.errors import LeatError, cause
-from leat_tui.render.lines import Line, fit, wrap
+from leat_tui.render.lines import Line, fit, width_of, wrap
 from leat_tui.render.palette import Palette
 from leat_tui.render.safe import safe, safe_line
 from leat_tui.ui.content.field import Field
@@ -110,12 +110,9 @@ class Dialog(Drawn):
         self._rows_at = 1 + len(above)
 
         def border(left: str, text: str, style: str, right: str) -> Line:
-            label = fit([(f" {safe_line(text, 200)} ", style)], min(inner - 2, len(safe_line(text, 200)) + 2))
-            return [
-                (left + "─", "accent"),
-                *label,
-                ("─" * (inner - 1 - len("".join(t for t, _ in label))) + right, "accent"),
-            ]
+            label = [(f" {safe_line(text, 200)} ", style)]
+            room = min(inner - 2, width_of(label))
+            return [(left + "─", "accent"), *fit(label, room), ("─" * (inner - 1 - room) + right, "accent")]
 
         lines = [border("╭", question.title, "text+bold", "╮")]
         lines += [[("│", "accent"), *fit(line, inner), ("│", "accent")] for line in body]
