@@ -13,6 +13,7 @@ from leat_tui.desk.slots import differences
 from leat_tui.desk.standing import Standing, mutual_waits, standings
 from leat_tui.model import clock
 from leat_tui.model.names import members, nick
+from leat_tui.model.plural import counted
 from leat_tui.model.record import destination
 from leat_tui.model.steering import STATUS_TYPE
 from leat_tui.store.busstore import BusStore
@@ -132,7 +133,7 @@ def _mail_to_nobody(store: BusStore, me: Me, start: int) -> Iterator[Fact]:
     for name, sent in islice(lost.items(), _MOST_NAMES):
         count, senders = sum(one.messages for one in sent), sorted({one.sender for one in sent})
         similar = next(iter(get_close_matches(name, sorted(known | set(me.names)), 1)), None)
-        text = f"{name}: {count} message{'s' * (count != 1)} from {', '.join(senders)}"
+        text = f"{name}: {counted(count, 'message')} from {', '.join(senders)}"
         details = {"to": name, "senders": senders, "messages": count, "similar": similar}
         text += f"; {similar} is a similar name" if similar else ""
         yield Fact("no_reader", text, sorted(one.last_n for one in sent), details)
@@ -146,8 +147,13 @@ def _about(kind: str, entry: Entry, remark: str, said: str = "") -> Fact:
         "id": record.fields.get("id", record.id),
         "ts": record.ts,
     }
-    said = said or " ".join(record.text[:300].split())
+    said = said or _start_of(record.text)
     return Fact(kind, f"{record.sender} → {destination(record)}, {remark}: {said}", [entry.n], details)
+
+
+def _start_of(text: str) -> str:
+    """On one line."""
+    return " ".join(text[:300].split())
 
 
 def _state_changes(store: BusStore, start: int) -> Iterator[Fact]:
@@ -156,7 +162,7 @@ def _state_changes(store: BusStore, start: int) -> Iterator[Fact]:
         record, before = entry.record, list(index.each(slots.values_of_slot(index, entry, 1, before=start)))
         change = "; ".join(islice(differences(before[0].record.body, record.body), 100)) if before else record.text
         if change and record.type != STATUS_TYPE:  # The board shows those.
-            text = f"{record.sender} {record.key or record.type}: {' '.join(change[:300].split())}"
+            text = f"{record.sender} {record.key or record.type}: {_start_of(change)}"
             details = {"from": record.sender, "key": record.key, "id": record.id}
             yield Fact("state", text, [*(one.n for one in before), entry.n], details)
 
@@ -173,7 +179,7 @@ def _comings_and_goings(store: BusStore, team: dict[str, Standing], since: float
             yield Fact("appeared", f"{one.name} first wrote {clock.ago(at)}", [first_n], {"agent": one.name})
     for _, one in agents:
         if one.finished and one.finished.at >= since:
-            text = f"{one.name}, {clock.ago(one.finished.at)}: {' '.join(one.finished.record.text[:300].split())}"
+            text = f"{one.name}, {clock.ago(one.finished.at)}: {_start_of(one.finished.record.text)}"
             yield Fact("finished", text, [one.finished.n], {"agent": one.name, "last": clock.stamp(one.active)})
     for _, one in agents:
         if one.is_silent and one.silent_from >= since:
@@ -196,7 +202,7 @@ def _folded(rest: list[Fact]) -> list[Fact]:
     folded = []
     for theirs in by_sender.values():
         newest, count = theirs[-1].details, len(theirs)
-        text = f"{newest['from']}, {count} message{'s' * (count != 1)}: {newest['sentence']}"
+        text = f"{newest['from']}, {counted(count, 'message')}: {newest['sentence']}"
         folded.append(Fact("inbox", text, [fact.evidence[0] for fact in theirs], newest))
     return folded
 

@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 
 from leat_tui.desk.bridged import is_copy
 from leat_tui.model.draft import Outgoing
-from leat_tui.model.record import Record
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import links
@@ -26,7 +25,7 @@ MOST_COUNTED = 9999
 
 class FeedItem(NamedTuple):
     key: Key
-    session: BusStore
+    store: BusStore
     entry: Entry
     # Set for a message of ours that is not on the bus, or not back from it yet.
     outgoing: Outgoing | None = None
@@ -35,7 +34,7 @@ class FeedItem(NamedTuple):
 class FeedSource(Protocol):
     """One bus's share of a feed, in the order of n."""
 
-    session: BusStore
+    store: BusStore
 
     def below(self, n: int, limit: int) -> list[Entry]: ...
 
@@ -51,23 +50,23 @@ class FeedSource(Protocol):
 class Filtered(Pages):
     """Records that an index finds directly."""
 
-    def __init__(self, session: BusStore, conversation: str = "", sender: str = "") -> None:
-        super().__init__(session.index, conversation, sender)
-        self.session = session
+    def __init__(self, store: BusStore, conversation: str = "", sender: str = "") -> None:
+        super().__init__(store.index, conversation, sender)
+        self.store = store
 
 
 class Listed:
     """Records that were worked out beforehand, such as a search's."""
 
-    def __init__(self, session: BusStore, numbers: Sequence[int]) -> None:
-        self.session, self.numbers = session, numbers
+    def __init__(self, store: BusStore, numbers: Sequence[int]) -> None:
+        self.store, self.numbers = store, numbers
 
     def _entries(self, numbers: Sequence[int], start: int, step: int, limit: int) -> list[Entry]:
         """Goes on past records that a rewrite has removed."""
         found: list[Entry] = []
         while not found and 0 <= start < len(numbers):
             stop = min(max(start + step * limit, -1), len(numbers))
-            found, start = list(self.session.index.each([numbers[at] for at in range(start, stop, step)])), stop
+            found, start = list(self.store.index.each([numbers[at] for at in range(start, stop, step)])), stop
         return found
 
     def below(self, n: int, limit: int) -> list[Entry]:
@@ -99,12 +98,12 @@ class Feed:
             return 0 if key[0] < 0 else 2**62
         if number == key[1]:
             return int(key[2])
-        return self.sources[number].session.index.first_from(key[0], strictly=number < key[1])
+        return self.sources[number].store.index.first_from(key[0], strictly=number < key[1])
 
     def _walk(self, number: int, key: Key, forward: bool) -> Iterator[FeedItem]:
         source, n, size = self.sources[number], self._pivot(number, key), _FIRST_PAGE
         while page := source.upward(n, size) if forward else source.below(n, size):
-            yield from (FeedItem((entry.at, number, entry.n), source.session, entry) for entry in page)
+            yield from (FeedItem((entry.at, number, entry.n), source.store, entry) for entry in page)
             n, size = page[-1].n + forward, _PAGE
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
@@ -120,7 +119,7 @@ class Feed:
         yield from filter(self._is_original, heapq.merge(*walks, key=_key, reverse=True))
 
     def _is_original(self, item: FeedItem) -> bool:
-        return len(self.sources) < 2 or not is_copy(item.session, item.entry, (one.session for one in self.sources))
+        return len(self.sources) < 2 or not is_copy(item.store, item.entry, (one.store for one in self.sources))
 
     def count(self, low: Key, high: Key, limit: int = -1) -> int:
         pivots = ((source, self._pivot(at, low), self._pivot(at, high)) for at, source in enumerate(self.sources))
@@ -132,25 +131,13 @@ class Feed:
     def key_at(self, fraction: float) -> Key:
         if not self.sources:
             return END
-        source = max(self.sources, key=lambda source: source.session.index.last_n)
+        source = max(self.sources, key=lambda source: source.store.index.last_n)
         entries = source.upward(source.n_at(fraction), 1)
-        return (self.key_of(source.session, entries[0]) if entries else None) or END
+        return (self.key_of(source.store, entries[0]) if entries else None) or END
 
-    def key_of(self, session: BusStore, entry: Entry) -> Key | None:
-        number = next((at for at, source in enumerate(self.sources) if source.session is session), None)
+    def key_of(self, store: BusStore, entry: Entry) -> Key | None:
+        number = next((at for at, source in enumerate(self.sources) if source.store is store), None)
         return None if number is None else (entry.at, number, entry.n)
-
-    def set_unsent(self, messages: Sequence[tuple[BusStore, Outgoing]]) -> None:
-        self.unsent = []
-        for session, one in sorted(messages, key=lambda pair: pair[1].draft.created):
-            draft = one.draft
-            text = draft.text or str(draft.body)
-            record = Record(
-                "", draft.type, draft.sender, draft.to, draft.chan, one.record_id, "", None, text,
-                draft.key, draft.tag, draft.reply_to, draft.priority,
-            )  # fmt: skip
-            entry = Entry(record, 0, draft.created, draft.created, 0, 0, -one.number)
-            self.unsent.append(FeedItem((math.inf, draft.created, one.number), session, entry, one))
 
 
 class Rankable(Protocol):
@@ -182,10 +169,10 @@ class Ranked(Feed):
 
     def _items(self, keys: Iterator[Key]) -> Iterator[FeedItem]:
         for key in keys:
-            session = self.rankings[int(key[-2])][0]
+            store = self.rankings[int(key[-2])][0]
             # In a new index, that number is another record's.
-            if (entry := session.index.get(int(key[-1]))) and session.index.file == self._files[int(key[-2])]:
-                yield FeedItem(key, session, entry)
+            if (entry := store.index.get(int(key[-1]))) and store.index.file == self._files[int(key[-2])]:
+                yield FeedItem(key, store, entry)
 
     def forward(self, key: Key) -> Iterator[FeedItem]:
         return self._items(self.keys_from(key))
@@ -204,8 +191,8 @@ class Ranked(Feed):
         place = round(fraction * max(0, self.count(START, END) - 1))
         return next(islice(self.keys_from(START), place, None), END)
 
-    def key_of(self, session: BusStore, entry: Entry) -> Key | None:
-        theirs = ((bus, ranking) for bus, (store, ranking) in enumerate(self.rankings) if store is session)
+    def key_of(self, store: BusStore, entry: Entry) -> Key | None:
+        theirs = ((bus, ranking) for bus, (owner, ranking) in enumerate(self.rankings) if owner is store)
         return next((rank_key(bus, one) for bus, ranking in theirs for one in ranking if one.n == entry.n), None)
 
 

@@ -43,11 +43,11 @@ class Filter:
         if isinstance(feed, Ranked):
             return self._apply_to_ranked(feed)
         sifted = [self._sift(source) for source in feed.sources]
-        sources = [Listed(source.session, known.kept) for source, known in zip(feed.sources, sifted, strict=True)]
+        sources = [Listed(source.store, known.kept) for source, known in zip(feed.sources, sifted, strict=True)]
         return Sifted(Feed(sources), sum(known.hidden for known in sifted))
 
     def _sift(self, source: FeedSource) -> _Known:
-        store = source.session
+        store = source.store
         if isinstance(source, Listed):
             kept = matching_among(store, self._query, source.numbers)
             return _Known(kept=kept, hidden=len(source.numbers) - len(kept))

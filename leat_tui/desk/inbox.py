@@ -43,7 +43,7 @@ class InboxItem(NamedTuple):
     why: str
     # The sender's words, on one line: the sentence that asks, or else the first.
     sentence: str
-    # What its repeats have in common.
+    # A hash that its repeats have in common.
     question: int
     expires: float | None
     expired: bool = False
@@ -162,8 +162,8 @@ class Inbox:
         basis = (self._built_from, len(self._events), store.set_aside.turn, answers, links, on_their_way)
         if basis == self._replayed.basis and now < self._replayed.next_expiry:
             return self._replayed.items
-        done, judged = store.set_aside.done(), dict.fromkeys(links, 0) | dict(answers)
-        waiting = self._replay(judged, sorted(((at, item) for item, at in done.items()), reverse=True))
+        done, clears = store.set_aside.done(), dict.fromkeys(links, 0) | dict(answers)
+        waiting = self._replay(clears, sorted(((at, item) for item, at in done.items()), reverse=True))
         for record_id, item in answers:
             waiting.answer(item) if record_id in on_their_way else waiting.remove(item)
         for item in done:
@@ -189,17 +189,17 @@ class Inbox:
         asked = {(nick(one.sender), one.question) for one in items if one.fingerprint == fingerprint}
         return [one.fingerprint for one in items if (nick(one.sender), one.question) in asked] or [fingerprint]
 
-    def _replay(self, judged: dict[str, int], done: list[tuple[float, int]]) -> _Waiting:
+    def _replay(self, clears: dict[str, int], done: list[tuple[float, int]]) -> _Waiting:
         """What my messages leave open. A plain DM counts against the items that were open when it was written.
 
-        `judged` has the item that each message sent from here clears. `done` is (time, item), latest first.
+        `clears` has the item that each message sent from here clears. `done` is (time, item), latest first.
         """
         waiting = _Waiting()
         for event in self._events:
             if isinstance(event, InboxItem):
                 waiting.add(event)
-            elif event.parent or event.id in judged:
-                waiting.answer(self._by_id.get(event.parent) or judged.get(event.id, 0))
+            elif event.parent or event.id in clears:
+                waiting.answer(self._by_id.get(event.parent) or clears.get(event.id, 0))
             elif event.to:
                 while done and done[-1][0] <= event.since:
                     waiting.remove(done.pop()[1])

@@ -9,7 +9,8 @@ from leat_tui.store.index import Entry
 from leat_tui.store.queries import slots
 
 
-def board_of_state(store: BusStore, at: float | None = None) -> list[int]:
+def latest_values(store: BusStore, at: float | None = None) -> list[int]:
+    """The newest record of each slot, now or at that time."""
     return slots.latest_by_lane(store.index, at)
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from leat_tui.model.record import Record, conversation_of
+
 
 class View(NamedTuple):
     kind: str = "all"
@@ -22,6 +24,12 @@ ALL = View()
 INBOX = View("inbox")
 OUTBOX = View("outbox")
 BOOKMARKS = View("bookmarks")
+
+
+def view_holding(bus: str, record: Record) -> View:
+    """Its conversation, or if it has none, all that its author wrote."""
+    conversation = conversation_of(record)
+    return View("conversation", bus, conversation) if conversation else View("lane", bus, record.sender)
 
 
 class Link(NamedTuple):

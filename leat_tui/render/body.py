@@ -1,12 +1,11 @@
 """A message's text as rows of a width."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from leat_tui.render.cells import cells, fitting
 from leat_tui.render.code import coloured, grammar_for
-from leat_tui.render.document import QUOTE, Nest, Part, further_down
+from leat_tui.render.document import QUOTE, TASK_BOX, Nest, Part, further_down
 from leat_tui.render.emphasis import mark_matches
 from leat_tui.render.inline import styled_line
 from leat_tui.render.jsonview import Json
@@ -16,7 +15,6 @@ from leat_tui.render.unfenced import POINTER
 
 _UNLIMITED = 1 << 24
 _CODE_EDGE, _CONTINUED = ("▏ ", "surface+muted"), ("↪ ", "surface+muted")
-_TASK = re.compile(r"\[([ xX])\] ")
 _HEADINGS = {1: "accent+bold+underline", 2: "accent+bold"}
 
 
@@ -79,12 +77,12 @@ class Body:
     def _prefix(self, nest: Nest) -> Line:
         line: Line = []
         for depth, mark in enumerate(nest):
-            bullet = {"- ": "•◦"[depth % 2] + " ", "* ": "•◦"[depth % 2] + " "}.get(mark, mark)
+            bullet = ("• ", "◦ ")[depth % 2] if mark in ("- ", "* ") else mark
             line.append(("▎ ", "muted") if mark == QUOTE else (bullet, "accent"))
         return line
 
     def _marked(self, line: Line) -> Line:
-        return mark_matches(line, plain(line), self._terms) if self._terms else line
+        return mark_matches(line, self._terms) if self._terms else line
 
     def _keep(self, line: Line) -> tuple[str, int]:
         """Adds a line to `text`, and says where it starts."""
@@ -102,7 +100,7 @@ class Body:
 
     def _prose(self, one: Part, first: Line, later: Line) -> Iterator[MessageRow]:
         text = one.text
-        if one.nest and one.nest[-1].strip(" >") and (task := _TASK.match(text)):
+        if one.nest and one.nest[-1].strip(" >") and (task := TASK_BOX.match(text)):
             box = ("☐ ", "warning") if task[1] == " " else ("✔ ", "success")
             text, first = text[task.end() :], [*(first if one.nest[-1][0].isdigit() else first[:-1]), box]
             later = [*later, (" " * (width_of(first) - width_of(later)), "text")]

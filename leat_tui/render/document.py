@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 QUOTE = "> "
+# How the text of a list item starts if it is a task.
+TASK_BOX = re.compile(r"\[([ xX])\] ")
 # Past any of these limits a text is shown as its source, so that parsing is always quick.
 MOST_CHARACTERS, MOST_LINES, _MOST_MARKS = 60_000, 2000, 6000
 
@@ -48,7 +50,8 @@ def parse(text: str) -> list[Part] | None:
     """`text` must already be safe. None if it is too large or too tangled."""
     if len(text) > MOST_CHARACTERS or text.count("\n") > MOST_LINES or len(_MARKS.findall(text)) > _MOST_MARKS:
         return None
-    bare, items = (text, 0) if "\n " in text else _SIMPLE_ITEM.subn("", text)
+    # Indentation can carry a list item on, which only the parser follows.
+    bare, items = (text, 0) if "\n " in text or "\t" in text else _SIMPLE_ITEM.subn("", text)
     if _MAY_HAVE_BLOCKS.search(bare) or ((items or "\n" in text) and _MAY_HAVE_OUTPUT.search(bare)):
         return _parsed(text)
     lines = text.rstrip("\n").split("\n")

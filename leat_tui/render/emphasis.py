@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from leat_tui.render.code import coloured, grammar_for
-from leat_tui.render.lines import Line, by_pattern, overlay
+from leat_tui.render.lines import Line, by_pattern, overlay, plain
 
+_MOST_MARKED = 60
 # An address may hold a pair of brackets, as Wikipedia's do, but doesn't end in the punctuation around it.
 URL = re.compile(r"https?://(?:[^\s<>\"`()]|\([^\s<>\"`()]*\))+(?<![.,;:!?'\]*])")
 _WORDS = (
@@ -75,8 +77,8 @@ def first_match(text: str, terms: Sequence[str]) -> int | None:
     return None
 
 
-def mark_matches(line: Line, text: str, terms: Sequence[str]) -> Line:
-    for _, (start, end) in zip(range(60), matches(text, terms), strict=False):
+def mark_matches(line: Line, terms: Sequence[str]) -> Line:
+    for start, end in islice(matches(plain(line), terms), _MOST_MARKED):
         line = overlay(line, start, end, "match")
     return [piece for piece in line if piece[0]]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from leat_tui.model import clock
 from leat_tui.model.record import Record, destination, payload_text
-from leat_tui.render.document import QUOTE, Nest, Part, further_down, parse
+from leat_tui.render.document import QUOTE, TASK_BOX, Nest, Part, further_down, parse
 from leat_tui.render.emphasis import URL
 from leat_tui.render.inline import spans, styled_line
 from leat_tui.render.jsonview import Json
@@ -19,7 +19,6 @@ from leat_tui.render.safe import gist, safe, safe_line
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _STARTS_BLOCK = re.compile(r"^(?:\d+(?=[.)](?:\s|$))|(?=[-+#=:]))")
-_TASK = re.compile(r"\[[ xX]\] ")
 _RULERS = {"left": "---", "center": ":-:", "right": "--:"}
 _LONGEST_TITLE = 70
 
@@ -101,7 +100,7 @@ class _Numbers:
 
 def _prose(part: Part) -> str:
     text = part.text.expandtabs(4).rstrip()
-    if _starts_item(part) and (task := _TASK.match(text)):
+    if _starts_item(part) and (task := TASK_BOX.match(text)):
         return task[0] + _inline(text[task.end() :])
     words = text.lstrip(" ")
     return "&nbsp;" * (len(text) - len(words)) + _STARTS_BLOCK.sub(r"\g<0>\\", _inline(words))

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from leat_tui.model import clock
 from leat_tui.model.record import Record, body_field
-from leat_tui.render.body import Body
-from leat_tui.render.body import MessageRow as MessageRow
+from leat_tui.render.body import Body, MessageRow
 from leat_tui.render.document import MOST_CHARACTERS, MOST_LINES, Part, parse
 from leat_tui.render.emphasis import emphasise, first_match
 from leat_tui.render.labels import labels

@@ -5,7 +5,7 @@ import json
 from leat_tui.model import clock
 from leat_tui.model.jsontext import whole
 from leat_tui.model.record import Record, body_field, destination, payload_text, spoken
-from leat_tui.render.labels import labels as labels
+from leat_tui.render.labels import labels
 from leat_tui.render.safe import safe, safe_line
 
 

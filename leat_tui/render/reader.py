@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from leat_tui.model.plural import counted
 from leat_tui.model.record import Record
 from leat_tui.render.body import Body
 from leat_tui.render.document import MOST_CHARACTERS, MOST_LINES, parse
@@ -63,7 +64,7 @@ def copyables(record: Record) -> list[Copyable]:
     for part in parts:
         if part.kind == "code" and part.text:
             name, count = gist(part.language, 20) or "code", part.text.count("\n") + 1
-            found.append(Copyable("code", f"{name}, {count} line{'s' * (count > 1)}: {gist(part.text, 80)}", part.text))
+            found.append(Copyable("code", f"{name}, {counted(count, 'line')}: {gist(part.text, 80)}", part.text))
         for line in [part.text, *(cell for row in part.rows for cell in row)]:
             addresses = URL.findall(line) if part.kind == "code" else _addresses(line)
             found += [Copyable("link", gist(address), address) for address in addresses]

@@ -17,8 +17,8 @@ from leat_tui.system import log
 
 # Under heavy traffic the counts follow this often, or less when they are slow to take.
 GAP = 0.3
-# Once this many surveys in a row have found new records straight away, the gap is this many times as long.
-_FLOOD = 3
+# This many surveys in a row that find new records straight away are a flood, which multiplies the gap.
+_FLOOD, _GAPS_IN_FLOOD = 3, 3
 
 
 class Surveys:
@@ -80,7 +80,7 @@ class Surveys:
                 except Exception as error:  # The thread must outlive a bug.
                     self._events.emit(Notice(log.failure("counting what is unread", error)))
             in_a_row = in_a_row + 1 if is_soon and self._last_n != before else 0
-            gaps = max(_FLOOD if in_a_row >= _FLOOD else 1, 10 * (time.thread_time() - began))
+            gaps = max(_GAPS_IN_FLOOD if in_a_row >= _FLOOD else 1, 10 * (time.thread_time() - began))
             rested_at = time.monotonic() + GAP * min(10, gaps)
 
     def _survey(self, bus: BusService) -> None:

@@ -17,9 +17,10 @@ from leat_tui.service.service import Service, Target
 from leat_tui.store.busstore import BusStore
 from leat_tui.ui.background import Failed, RunOnScreen, Serial
 
+# Seconds that quitting waits for queued answers to reach the bus.
 _LAST_DELIVERY = 10
-# New records that come this many times running, about this often or more, are a flood. The screen then shows what has
-# come once in each gap, which is as fast as anyone can read.
+# It is a flood when new records have come FLOOD_TIMES in a row, less than about FLOOD_GAP seconds apart. The screen
+# is then updated once in each gap, which is as fast as anyone can read.
 FLOOD_TIMES, FLOOD_GAP = 4, 0.3
 
 
@@ -84,7 +85,7 @@ class Hub:
         self._arrivals: deque[float] = deque(maxlen=FLOOD_TIMES)
         self._rested_at = 0.0
         self._resting: threading.Timer | None = None
-        self._followed = False
+        self._is_remembered = False
         service.events.subscribe(self._receive)
         for bus in service.buses.values():
             self.buses[bus.key] = OpenBus(bus)
@@ -113,12 +114,12 @@ class Hub:
 
     def open(self, target: Target) -> None:
         bus = self.service.open(target, live=True)
-        self.buses[bus.key], self._followed = OpenBus(bus), False
+        self.buses[bus.key], self._is_remembered = OpenBus(bus), False
 
     def close(self, key: str) -> None:
         del self.buses[key]
         self.service.close_bus(key)
-        self._follow()
+        self._remember_window()
 
     def stop(self, *, deliver: bool = False) -> None:
         """`deliver` gives what is queued a few seconds to reach the bus. Otherwise it goes with the next run."""
@@ -219,8 +220,8 @@ class Hub:
                 self._post(self._deliver)
         if has_arrivals:
             self._rest_if_flooded()
-        if changed and not self._followed:
-            self._follow()
+        if changed and not self._is_remembered:
+            self._remember_window()
 
     def _stop_resting(self) -> None:
         if timer := self._resting:
@@ -232,10 +233,10 @@ class Hub:
         if len(self._arrivals) == FLOOD_TIMES and now - self._arrivals[0] < FLOOD_TIMES * FLOOD_GAP:
             self._rested_at = now + FLOOD_GAP
 
-    def _follow(self) -> None:
+    def _remember_window(self) -> None:
         """Have bare `leat-tui` and `status` follow this window. It is tried again until a bus has been reached."""
-        self._followed = True
-        self._writer.submit(self.service.remember_as_window, self._note_followed)
+        self._is_remembered = True
+        self._writer.submit(self.service.remember_as_window, self._note_remembered)
 
-    def _note_followed(self, reached: bool) -> None:
-        self._followed = self._followed and reached
+    def _note_remembered(self, reached: bool) -> None:
+        self._is_remembered = self._is_remembered and reached

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from leat_tui.desk.views import ALL, INBOX, Link, View
+from leat_tui.desk.views import ALL, INBOX, Link, View, view_holding
 from leat_tui.errors import LeatError
-from leat_tui.model.record import conversation_of
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.layout import Node, Split, panes_of
 from leat_tui.ui.read_tracker import ReadTracker
@@ -47,9 +46,7 @@ def link_to(record_id: str, buses: Collection[OpenBus]) -> Link | None:
     """None while a bus that may have the record is still being read. Raises once none can have it."""
     for bus in buses:
         if entry := bus.store.index.find(record_id):
-            conversation, record = conversation_of(entry.record), entry.record
-            view = View("conversation", bus.key, conversation) if conversation else View("lane", bus.key, record.sender)
-            return Link(view, record.id)
+            return Link(view_holding(bus.key, entry.record), entry.record.id)
     statuses = [(bus.service.syncing.status, bus.store.index.complete) for bus in buses]
     if all(status.failure or (status.synced and complete) for status, complete in statuses):
         raise LeatError(f"there is no record with the id {record_id!r} here")

@@ -270,7 +270,7 @@ def test_state_now_earlier_and_what_changed(night, do):
 
     assert (values(), values("--type", "atom"), values("--chan", "dev")) == ([3, 5], [3], [4])
     with session_on(night.bus) as session:
-        now, then = (list(session.index.each(slots.board_of_state(session, at))) for at in (None, clock.now() - 2700))
+        now, then = (list(session.index.each(slots.latest_values(session, at))) for at in (None, clock.now() - 2700))
         assert (sorted(one.record.body["v"] for one in now), [one.record.body for one in then]) == (
             [3, 4, 5],
             [{"v": 1}],

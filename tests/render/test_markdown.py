@@ -195,6 +195,7 @@ def test_simple_lists_are_read_as_the_parser_reads_them():
     chance, compared = random.Random(1), 0
     units = ["- a", "- `b` c", "- **d**", "", "e", "f:"] * 4 + ["- a ", "-  a", "- 1. a", "- * a", "- ***", "- a | b"]
     units += ["+ a", "  a", "    a", "-", "- ", "- diff --git a", "- ```", "^", "---", "|-|", "- [ ] a", "> a", "2. a"]
+    units += ["\ta", "- *\ta"]
     for _ in range(5000):
         text = "\n".join(chance.choices(units, k=chance.randint(1, 5)))
         if document._SIMPLE_ITEM.search(text):

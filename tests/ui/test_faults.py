@@ -59,7 +59,7 @@ async def test_a_row_of_a_report_that_cannot_be_drawn_costs_only_itself(bus, age
 
 
 async def test_a_failed_job_and_a_crash_leave_their_tracebacks_in_the_log(bus, monkeypatch, home):
-    break_on(monkeypatch, slots, "board_of_state", "")
+    break_on(monkeypatch, slots, "latest_values", "")
     with pytest.raises(ZeroDivisionError):
         async with opened(bus) as screen:
             await screen.press("V")

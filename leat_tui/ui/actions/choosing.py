@@ -10,6 +10,7 @@ from leat_tui.ui.background import Latest
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.content.reader import Reader
 from leat_tui.ui.content.rows import Row
+from leat_tui.ui.views.page import NO_MESSAGE
 from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -87,5 +88,5 @@ def view_meant(window: Window) -> View:
 
 def timeline_page(window: Window) -> TimelinePage:
     if not isinstance(page := window.page, TimelinePage):
-        raise LeatError("there is no message here to do that with")
+        raise LeatError(NO_MESSAGE)
     return page

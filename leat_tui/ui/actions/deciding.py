@@ -17,7 +17,7 @@ from leat_tui.ui.window import Window
 def decide(window: Window) -> None:
     """The dialog keeps the request that it shows, whatever arrives meanwhile."""
     item = timeline_page(window).selected_record()
-    bus, request, record = window.hub.buses[item.session.key], item.entry, item.entry.record
+    bus, request, record = window.hub.buses[item.store.key], item.entry, item.entry.record
     if reason := why_closed(bus.store, request):
         raise LeatError(f"that message {reason}")
 

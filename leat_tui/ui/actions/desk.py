@@ -29,7 +29,7 @@ def inbox(window: Window) -> None:
 
 def _open_item(window: Window) -> tuple[OpenBus, Entry]:
     item = timeline_page(window).selected_record()
-    bus, entry = window.hub.buses[item.session.key], item.entry
+    bus, entry = window.hub.buses[item.store.key], item.entry
     found = next((one for one in bus.survey.open_items if entry.fingerprint in one.fingerprints), None)
     if not (found and (first := bus.store.index.get(found.n))):
         raise LeatError("this message is not in the inbox")
@@ -104,15 +104,15 @@ def undo(window: Window) -> None:
 
 def history(window: Window) -> None:
     item = timeline_page(window).selected_record()
-    item.session.dialect.require(Feature.HISTORY)
+    item.store.dialect.require(Feature.HISTORY)
     record = item.entry.record
-    window.go(Link(View("history", item.session.key, record.lane)))
+    window.go(Link(View("history", item.store.key, record.lane)))
 
 
 def audit(window: Window) -> None:
     timeline, bus = window.panes.current.timeline, window.current_bus
     item = timeline.current if timeline else None
-    nearest = [*([item.session] if item else []), *([bus.store] if bus else []), *window.hub.stores]
+    nearest = [*([item.store] if item else []), *([bus.store] if bus else []), *window.hub.stores]
     window.go(Link(View("audit", next(store.key for store in nearest if store.dialect.can(Feature.HISTORY)))))
 
 

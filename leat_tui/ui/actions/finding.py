@@ -59,13 +59,8 @@ def go_to(window: Window) -> None:
     if time_prompt := pane.page.time_prompt:
 
         def set_time(text: str) -> None:
-            moment = (
-                ""
-                if text in ("", "now")
-                else "all"
-                if text == "all"
-                else str(int(parse_when(text, window.preferences.utc)))
-            )
+            words = {"": "", "now": "", "all": "all"}
+            moment = words[text] if text in words else str(int(parse_when(text, window.preferences.utc)))
             window.go(Link(pane.view._replace(subject=moment)))
 
         prompt(window, time_prompt[0], set_time, time_prompt[1])
@@ -120,9 +115,7 @@ def export(window: Window) -> None:
 
     def chosen(text: str) -> None:
         path = Path(os.path.expanduser(text)).absolute()
-        lines = export_lines(
-            ((item.session, item.entry) for item in feed.forward(START)), title, path.suffix == ".jsonl"
-        )
+        lines = export_lines(((item.store, item.entry) for item in feed.forward(START)), title, path.suffix == ".jsonl")
         job = Latest(window.post, window.complain)
         job.start(window.hub.stores, lambda: write_export(path, lines), lambda _: window.tell(f"Wrote {path}"))
 

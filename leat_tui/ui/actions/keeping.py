@@ -24,7 +24,7 @@ def hide_like(window: Window) -> None:
 
 def bookmark(window: Window) -> None:
     item, preferences = timeline_page(window).selected_record(), window.preferences
-    place = item.session.key, item.entry.record.id
+    place = item.store.key, item.entry.record.id
     note = preferences.bookmark_note(*place)
 
     def changed(said: str) -> None:

@@ -18,6 +18,7 @@ from leat_tui.ui.actions.choosing import read, timeline_page, view_meant
 from leat_tui.ui.actions.moving import split
 from leat_tui.ui.content.rows import Row
 from leat_tui.ui.dispatch import is_possible, perform
+from leat_tui.ui.views.page import NO_MESSAGE
 from leat_tui.ui.views.table import make_page, page_class
 from leat_tui.ui.views.timeline_page import TimelinePage
 from leat_tui.ui.widgets.dialog import Question
@@ -35,7 +36,7 @@ def thread(window: Window) -> None:
     item = timeline_page(window).selected_record()
     if not item.entry.record.id:
         raise LeatError("this record has no id, so it has no thread")
-    view, panes = View("thread", item.session.key, item.entry.record.id), window.panes
+    view, panes = View("thread", item.store.key, item.entry.record.id), window.panes
     if beside := next((pane for pane in panes.order if pane.page.opens_beside), None):
         panes.choose(beside)
         window.open_view(view, instead=True)
@@ -45,7 +46,7 @@ def thread(window: Window) -> None:
 
 def parent(window: Window) -> None:
     item = timeline_page(window).selected()
-    store = item.session
+    store = item.store
     wanted = linked(store, item.entry).record.reply_to
     found = store.index.find(wanted) if wanted else None
     if found is None:
@@ -57,7 +58,7 @@ def parent(window: Window) -> None:
 
 def fold(window: Window) -> None:
     if not window.page.toggle_fold():
-        raise LeatError("there is no message here to do that with")
+        raise LeatError(NO_MESSAGE)
 
 
 def inspect(window: Window) -> None:
@@ -69,7 +70,7 @@ def inspect(window: Window) -> None:
         "time": clock.full(entry.time, utc),
         "id": record.id,
         "file": f"{record.lane}, line {entry.line}" if record.lane else "not on the bus yet",
-        "bus": item.session.title,
+        "bus": item.store.title,
         "sig": record.doubt or ("" if record.signature == "none" else record.signature),
     }
 
@@ -105,7 +106,7 @@ def menu(window: Window) -> None:
     page.body.selected, page.body.following = item.key, False
     names = _FOR_UNSENT if item.outgoing else _FOR_INBOX * page.is_queue + _FOR_ANY
     names = ("decide",) * is_request(item.entry.record) + names
-    names += ("record_command",) * bool(item.session.config.record_command and not item.outgoing)
+    names += ("record_command",) * bool(item.store.config.record_command and not item.outgoing)
     actions = [action for name in names if is_possible(window, action := window.keys.actions[name])]
     rows = [
         Row([(one.title, "text")], one.id, [(f"{key_label(key)} ", "accent") for key in one.keys[:1]])
@@ -124,8 +125,8 @@ def menu(window: Window) -> None:
 
 def attachment(window: Window) -> None:
     item = timeline_page(window).selected()
-    item.session.dialect.require(Feature.ATTACHMENTS)
-    history = window.hub.buses[item.session.key].service.history
+    item.store.dialect.require(Feature.ATTACHMENTS)
+    history = window.hub.buses[item.store.key].service.history
     if not (pointer := history.attachment_in(item.entry.record)):
         raise LeatError("this message has no attachment")
 
@@ -142,7 +143,7 @@ def mark_read(window: Window) -> None:
         key = view.bus
     else:
         item = timeline_page(window).selected_record()
-        key, scope = item.session.key, (conversation_of(item.entry.record), "")
+        key, scope = item.store.key, (conversation_of(item.entry.record), "")
     window.hub.write(partial(window.hub.buses[key].service.reading.mark_read, *scope))
     window.tell("Marked read.")
 
@@ -159,7 +160,7 @@ def mark_all_read(window: Window) -> None:
 
 def mark_unread(window: Window) -> None:
     item = timeline_page(window).selected_record()
-    store, conversation = item.session, conversation_of(item.entry.record)
+    store, conversation = item.store, conversation_of(item.entry.record)
     for pane in window.panes.order:
         if isinstance(pane.page, TimelinePage) and pane.view == View("conversation", store.key, conversation):
             window.reads.jumped(pane.page)

@@ -141,7 +141,7 @@ def open_selected(window: Window) -> None:
         case InContext(view, item, terms):
             window.go(Link(view), preview=True)
             timeline_page(window).terms = terms
-            timeline_page(window).show_entry(item.session, item.entry)
+            timeline_page(window).show_entry(item.store, item.entry)
         case Text(title, text):
             read(window, title, lambda: [[(safe(text).expandtabs(4), "text")]])
         case str(action):

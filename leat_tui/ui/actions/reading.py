@@ -30,7 +30,7 @@ def reader(window: Window) -> None:
     record, as_source = item.entry.record, item.entry.fingerprint in page.body.as_source
 
     def lay_out(width: int) -> None:
-        lines = reader_lines(record, width, item.session.names, page.terms, source=as_source)
+        lines = reader_lines(record, width, item.store.names, page.terms, source=as_source)
 
         def work() -> tuple[list[Line], list[str]]:
             made = list(lines)
@@ -88,7 +88,7 @@ def _copy_part(window: Window, item: FeedItem, back_to: Question | None = None) 
 
 def copy_command(window: Window) -> None:
     item = timeline_page(window).selected_record()
-    window.copy(command := opening_command(item.session, item.entry.record))
+    window.copy(command := opening_command(item.store, item.entry.record))
     window.tell(f"Copied: {command}")
 
 
@@ -105,6 +105,4 @@ def record_command(window: Window) -> None:
             window.tell(printed or "Your command has finished.")
 
     window.tell("Running your command…")
-    Latest(window.post, window.complain).start(
-        [item.session], partial(run_record_command, item.session, item.entry), show
-    )
+    Latest(window.post, window.complain).start([item.store], partial(run_record_command, item.store, item.entry), show)

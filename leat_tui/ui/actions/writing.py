@@ -64,7 +64,7 @@ def reply(window: Window) -> None:
     elif window.panes.current.timeline:
         item = timeline_page(window).selected_record()
         window.drafting.save()
-        window.write(window.hub.buses[item.session.key].drafts.reply_to(item.entry))
+        window.write(window.hub.buses[item.store.key].drafts.reply_to(item.entry))
     else:
         compose(window)
 
@@ -112,7 +112,7 @@ def _next_item(window: Window) -> None:
 
 
 def _send_soon(window: Window, item: FeedItem, text: str) -> None:
-    bus = window.hub.buses[item.session.key]
+    bus = window.hub.buses[item.store.key]
     typed = replace(bus.drafts.reply_to(item.entry), text=text, attachment="", tag="", priority="normal")
     window.undoing.answer_soon(bus, typed)
     _next_item(window)
@@ -141,10 +141,10 @@ def forward_message(window: Window) -> None:
     record = item.entry.record
 
     def begin(typed: Typed) -> None:
-        text = safe(forwarded_text(item.session, record))
+        text = safe(forwarded_text(item.store, record))
         if len(text) > MAX_TYPED:
             raise LeatError(f"this message is over the composer's {MAX_TYPED:,} characters")
-        if typed.bus != item.session.key and window.hub.buses[item.session.key].service.history.attachment_in(record):
+        if typed.bus != item.store.key and window.hub.buses[item.store.key].service.history.attachment_in(record):
             text += "(The attachment stays on that bus, and was not forwarded.)\n"
             window.complain("The attachment can't cross to another bus: only its path is in the forward.")
         typed.text, typed.parent = "\n".join(filter(None, [typed.text, text])), None

@@ -25,7 +25,7 @@ _huge_parents: dict[object, tuple[str, str]] = {}
 
 def context_of(item: FeedItem, *, name_bus: bool, merge_copies: bool, remedies: str) -> MessageContext:
     """`remedies` names the keys for an unsent message."""
-    store, entry = item.session, item.entry
+    store, entry = item.store, item.entry
     record = entry.record if item.outgoing else linked(store, entry).record
     if item.outgoing:
         to, remarks = destination(record), _unsent(item.outgoing, remedies)

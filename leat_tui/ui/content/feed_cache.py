@@ -24,6 +24,7 @@ class FeedCache:
     def use(self, feed: Feed) -> None:
         self.feed, self._links = feed, {}
         self._huge = {key: item for key, item in self._huge.items() if self._is_still_there(item)}
+        self._editions = {key: self._editions[key] for key in self._huge}
 
     def _is_still_there(self, item: FeedItem) -> bool:
         key, store, entry, _ = item
@@ -82,7 +83,7 @@ class FeedCache:
 
     def _keep_if_huge(self, item: FeedItem | None) -> None:
         if item and not item.outgoing and len(full_text(item.entry.record, HUGE + 1)) > HUGE:
-            self._huge[item.key], self._editions[item.key] = item, item.session.index.edition
+            self._huge[item.key], self._editions[item.key] = item, item.store.index.edition
             if len(self._huge) > _MOST_HUGE:
                 del self._huge[next(iter(self._huge))]
                 self._links.clear()

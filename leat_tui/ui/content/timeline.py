@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from leat_tui.desk.feeds import END, MOST_COUNTED, START, Feed, FeedItem, Key, after_time, just_after
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
+from leat_tui.render.body import MessageRow
+from leat_tui.render.labels import labels
 from leat_tui.render.lines import Line, character_at, fit, overlay, rule, styled, width_of
-from leat_tui.render.message import Block, Look, MessageContext, MessageRow, lay_out
-from leat_tui.render.plain import labels
+from leat_tui.render.message import Block, Look, MessageContext, lay_out
 from leat_tui.ui.content.failures import unshowable
 from leat_tui.ui.content.feed_cache import FeedCache
 from leat_tui.ui.content.scrolling import Scrolling
 
 # A place in the text: a message, and a character of it.
 Spot = tuple[Key, int]
-_MOST_BLOCKS = 300
+_MOST_BLOCKS, _MOST_CONTEXTS = 300, 500
 # Recent layouts, shared by all panes. No key holds a record, which may be huge to keep or to compare.
 _blocks: dict[object, Block] = {}
 
@@ -96,14 +98,14 @@ class Timeline(Scrolling):
 
     def _lay_out(self, item: FeedItem) -> Block:
         entry = item.entry
-        if len(self._contexts) > 500:
+        if len(self._contexts) > _MOST_CONTEXTS:
             self._contexts.clear()
         context = self._contexts.get(item.key) or self._contexts.setdefault(item.key, self._context(item))
         if entry.fingerprint in self.unfolded:
             context = context._replace(unfolded=True)
         if entry.fingerprint in self.as_source:
             context = context._replace(source=True)
-        name = (item.session.key, item.session.index.file, item.key, entry.fingerprint, hash(entry.record))
+        name = (item.store.key, item.store.index.file, item.key, entry.fingerprint, hash(entry.record))
         key = (name, context, self.look, tuple(labels(entry.record, entry.time)))
         _blocks[key] = block = _blocks.pop(key, None) or lay_out(entry.record, context, self.look)
         if len(_blocks) > _MOST_BLOCKS:
@@ -253,7 +255,7 @@ class Timeline(Scrolling):
             return next(self.items.forward(self.selected), None) or next(self.items.backward(END), None)
         items = [one.item for one in reversed(self.shown)]
         stuck = (item for item in items if item.outgoing and item.outgoing.status in ("refused", "vanished"))
-        theirs = (item for item in items if item.entry.record.sender not in item.session.names)
+        theirs = (item for item in items if item.entry.record.sender not in item.store.names)
         return next(stuck, None) or next(theirs, None) or next(iter(items), None)
 
     @property
@@ -309,4 +311,4 @@ class Timeline(Scrolling):
 
 
 def _first(rows: Iterator[Shown], count: int) -> list[Shown]:
-    return [row for _, row in zip(range(count), rows, strict=False)]
+    return list(islice(rows, max(0, count)))

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from leat_tui.desk.feeds import Feed, FeedItem, Key
+from leat_tui.desk.feeds import FeedItem, Key
 from leat_tui.model.draft import Draft, Outgoing
+from leat_tui.model.record import Record
 from leat_tui.store.busstore import BusStore
+from leat_tui.store.index import Entry
 from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.keys import Keys
 
@@ -47,14 +49,14 @@ class UnsentItems:
         for place, bus in enumerate(buses):
             store = bus.store
             lost, others = split_vanished([one for one in bus.unsent if belongs(store, one.draft)])
-            items += _as_items(store, [one for one in others[-_MOST_SHOWN:] if not _has_come_back(store, one)])
+            items += [_as_item(store, one) for one in others[-_MOST_SHOWN:] if not _has_come_back(store, one)]
             if lost:
                 # It sorts before every unsent message, and has the time of the newest that was lost.
                 key, newest = (math.inf, 0, place), lost[-1]
                 draft = Draft(newest.draft.sender, text=describe_loss(lost), created=newest.draft.created)
                 self._groups[key] = lost
-                items += [item._replace(key=key) for item in _as_items(store, [newest._replace(draft=draft)])]
-                items += _as_items(store, lost if store.key in self.unfolded else ())
+                items.append(_as_item(store, newest._replace(draft=draft))._replace(key=key))
+                items += [_as_item(store, one) for one in lost if store.key in self.unfolded]
         return sorted(items, key=lambda item: item.key)
 
 
@@ -62,7 +64,12 @@ def _has_come_back(store: BusStore, one: Outgoing) -> bool:
     return bool(one.record_id and one.status == "sent" and store.index.has_id(one.record_id))
 
 
-def _as_items(store: BusStore, messages: Iterable[Outgoing]) -> list[FeedItem]:
-    feed = Feed([])
-    feed.set_unsent([(store, one) for one in messages])
-    return feed.unsent
+def _as_item(store: BusStore, one: Outgoing) -> FeedItem:
+    """Its key comes after that of every record on the bus."""
+    draft = one.draft
+    record = Record(
+        "", draft.type, draft.sender, draft.to, draft.chan, one.record_id, "", None, draft.text or str(draft.body),
+        draft.key, draft.tag, draft.reply_to, draft.priority,
+    )  # fmt: skip
+    entry = Entry(record, 0, draft.created, draft.created, 0, 0, -one.number)
+    return FeedItem((math.inf, draft.created, one.number), store, entry, one)

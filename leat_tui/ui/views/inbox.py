@@ -124,15 +124,15 @@ class InboxPage(TimelinePage):
         item = self.selected()
         if not self.folded_with(item):
             return super().toggle_fold()
-        self._listed.add((item.session.key, nick(item.entry.record.sender)))
+        self._listed.add((item.store.key, nick(item.entry.record.sender)))
         self.load()
         return True
 
     def answers(self) -> list[Answer]:
         if not (item := self.body.current):
             return []
-        config = item.session.config
-        if self._answers[0] != (wanted := (item.session.key, item.entry.fingerprint, config.replies)):
+        config = item.store.config
+        if self._answers[0] != (wanted := (item.store.key, item.entry.fingerprint, config.replies)):
             self._answers = wanted, numbered_answers(item.entry.record, config)
         return self._answers[1]
 
@@ -153,7 +153,7 @@ class InboxPage(TimelinePage):
         context = context._replace(remarks=(*self._remarks(row, item), *self.bookmark_remark(item)))
         if row.item.needs and (len(text) > _LONG or text.count("\n") > _LONG_LINES):
             context = context._replace(asks=row.item.sentence)
-        for before in () if context.parent else earlier_in_thread(item.session, item.entry):
+        for before in () if context.parent else earlier_in_thread(item.store, item.entry):
             context = context._replace(parent=(before.record.sender, gist(before.record.text)), merely_before=True)
         return context
 

@@ -22,6 +22,7 @@ from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.keys import Keys
 
 JOIN_COMMAND = "leat-tui join NAME"
+NO_MESSAGE = "there is no message here to do that with"
 _HOW_TO_JOIN = "To put an agent on this bus, run this in its project folder:"
 
 

@@ -52,7 +52,7 @@ class SearchPage(TimelinePage):
         return self.view
 
     def feed(self) -> Callable[[], Feed]:
-        stores, earlier = self.stores, {source.session.key: source for source in self.body.feed.sources}
+        stores, earlier = self.stores, {source.store.key: source for source in self.body.feed.sources}
         return lambda: Feed([self._find(store, earlier.get(store.key)) for store in stores])
 
     def _find(self, store: BusStore, earlier: FeedSource | None) -> Listed:

@@ -35,7 +35,7 @@ class StatePage(ReportPage):
         return store.dialect.can(Feature.STATE)
 
     def rows_of(self, store: BusStore) -> Iterator[Row]:
-        numbers = slots.board_of_state(store, self.moment)[:MOST_ROWS]
+        numbers = slots.latest_values(store, self.moment)[:MOST_ROWS]
         found = [_slot(store, entry) for entry in store.index.each(numbers)]
         names = min(22, max((len(one.sender) for one in found), default=0)) + 2
         places = max((len(one.place) for one in found), default=0) + 2

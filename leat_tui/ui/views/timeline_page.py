@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from leat_tui.desk.feeds import END, START, Feed, FeedItem, at_time
 from leat_tui.desk.histogram import Histogram, histogram
 from leat_tui.desk.inbox import InboxItem
-from leat_tui.desk.views import ALL, View
+from leat_tui.desk.views import ALL, View, view_holding
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.draft import Draft
 from leat_tui.model.record import conversation_of
@@ -21,7 +21,7 @@ from leat_tui.ui.background import Latest
 from leat_tui.ui.content.context import context_of
 from leat_tui.ui.content.timeline import Timeline
 from leat_tui.ui.content.unsent import UnsentItems, remedies
-from leat_tui.ui.views.page import Agents, Aim, InContext, Opening, Page, PageInputs, Unsent
+from leat_tui.ui.views.page import NO_MESSAGE, Agents, Aim, InContext, Opening, Page, PageInputs, Unsent
 
 if TYPE_CHECKING:
     from leat_tui.desk.filters import Filter, Sifted
@@ -70,7 +70,7 @@ class TimelinePage(Page):
         return context._replace(remarks=(*context.remarks, *bookmark)) if bookmark else context
 
     def bookmark_remark(self, item: FeedItem) -> Line:
-        note = self.inputs.preferences.bookmark_note(item.session.key, item.entry.record.id)
+        note = self.inputs.preferences.bookmark_note(item.store.key, item.entry.record.id)
         return [] if note is None else [(f" ★ {safe_line(note) or 'bookmarked'}", "accent")]
 
     def folded_with(self, item: FeedItem) -> Sequence[InboxItem]:
@@ -88,7 +88,7 @@ class TimelinePage(Page):
     def selected(self) -> FeedItem:
         if item := self.body.current:
             return item
-        raise LeatError("there is no message here to do that with")
+        raise LeatError(NO_MESSAGE)
 
     def selected_record(self) -> FeedItem:
         if (item := self.selected()).outgoing:
@@ -97,25 +97,22 @@ class TimelinePage(Page):
 
     def aim_at_selected(self) -> Aim | None:
         item = self.body.current
-        return Aim(item.session.key, item.entry) if item and not item.outgoing else None
+        return Aim(item.store.key, item.entry) if item and not item.outgoing else None
 
     def agents_meant(self) -> Agents | None:
         """With nothing selected, the newest author could change just as the key is pressed."""
         item = self.body.current if self.body.selected else None
-        return Agents(item.session.key, (item.entry.record.sender,)) if item else None
+        return Agents(item.store.key, (item.entry.record.sender,)) if item else None
 
     def enter(self) -> Opening:
         item = self.selected_record()
-        record, key = item.entry.record, item.session.key
-        conversation = conversation_of(record)
-        view = View("conversation", key, conversation) if conversation else View("lane", key, record.sender)
-        return InContext(view, item, self.terms)
+        return InContext(view_holding(item.store.key, item.entry.record), item, self.terms)
 
     def unsent_here(self, *, or_newest: bool = False) -> Unsent | None:
         item = self.current_unsent(or_newest=or_newest)
         if not (item and item.outgoing):
             return None
-        return Unsent(item.session, self._unsent.group_at(item.key) or (item.outgoing,))
+        return Unsent(item.store, self._unsent.group_at(item.key) or (item.outgoing,))
 
     def current_unsent(self, *, or_newest: bool = False) -> FeedItem | None:
         item = self.body.current
@@ -126,7 +123,7 @@ class TimelinePage(Page):
     def toggle_fold(self) -> bool:
         body, item = self.body, self.selected()
         if self._unsent.group_at(item.key):
-            self._unsent.unfolded ^= {item.session.key}
+            self._unsent.unfolded ^= {item.store.key}
             self._use(body.feed)
         else:
             body.unfolded ^= {item.entry.fingerprint}
@@ -189,7 +186,7 @@ class TimelinePage(Page):
         if self._wanted or body.following or not body.shown or body.shown[0].item.outgoing:
             return self._wanted or {}
         item = body.shown[0].item
-        return {"bus": item.session.key, "id": item.entry.record.id, "at": item.entry.at, "line": body.offset}
+        return {"bus": item.store.key, "id": item.entry.record.id, "at": item.entry.at, "line": body.offset}
 
     def as_setting(self) -> dict[str, Any]:
         return {**super().as_setting(), "place": self.place()}
@@ -236,7 +233,7 @@ class TimelinePage(Page):
 
     def select_again(self, item: FeedItem) -> None:
         """What was selected in the index before, so that a key still acts on it."""
-        self._wanted = {"bus": item.session.key, "id": item.entry.record.id, "at": item.entry.at, "select": True}
+        self._wanted = {"bus": item.store.key, "id": item.entry.record.id, "at": item.entry.at, "select": True}
 
     def records_changed(self) -> None:
         self.load()
@@ -309,7 +306,7 @@ class TimelinePage(Page):
         def done(found: Histogram | None) -> None:
             self.histogram = found
 
-        self._histogram_job.start([source.session for source in feed.sources], work, done)
+        self._histogram_job.start([source.store for source in feed.sources], work, done)
 
 
 class TrafficPage(TimelinePage):
