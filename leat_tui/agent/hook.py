@@ -175,7 +175,9 @@ class Hook:
         self._take_back_mail()
         mail = self.agent.read("mail")
         if not mail or (
-            "folders" in mail and folder_signature(mail["folders"], tuple(mail["noise"])) != mail["signature"]
+            "folders" in mail
+            and folder_signature(mail["folders"], tuple(mail["noise"]), mail.get("renames only", False))
+            != mail["signature"]
         ):
             from leat_tui.agent.session import sort_mail
 

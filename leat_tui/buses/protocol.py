@@ -215,6 +215,8 @@ class Bus(ABC):
 
     # Files in the watched folders whose changes can wait for the next poll.
     noise: tuple[str, ...] = ()
+    # Messages are put in the watched folders by renaming, and never changed in place.
+    renames_only = False
 
     @property
     @abstractmethod

@@ -165,7 +165,7 @@ class Worker:
         if self.session.is_connected:
             bus = self.session.bus
             folders = {str(folder): beneath for folder, beneath in bus.watched().items()}
-            before, self._signature = self._signature, folder_signature(folders, bus.noise)
+            before, self._signature = self._signature, folder_signature(folders, bus.noise, bus.renames_only)
             if folders and before != self._signature:
                 self._bus_changed = True
 

@@ -28,13 +28,16 @@ def calling_program() -> int:
     return int(rest.split()[1]) if os.fsdecode(name) in _SHELLS else parent
 
 
-def folder_signature(folders: dict[str, bool], noise: tuple[str, ...]) -> int:
-    """A number that changes when a file in these folders does. Each folder says whether to look beneath it."""
+def folder_signature(folders: dict[str, bool], noise: tuple[str, ...], renames_only: bool = False) -> int:
+    """A number that changes when a file in these folders does. Each folder says whether to look beneath it.
+
+    With `renames_only`, a folder beneath stands for its files, since it changes whenever one of them does.
+    """
     total = 0
     for folder, beneath in folders.items():
         try:
             for entry in os.scandir(folder):
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and not renames_only:
                     total += folder_signature({entry.path: True}, noise) if beneath else 0
                 elif not entry.name.startswith(noise):
                     status = entry.stat(follow_symlinks=False)

@@ -38,6 +38,7 @@ GAPS = (
 
 class RelayBus(Bus):
     noise = ("tmp_obj_",)
+    renames_only = True
 
     def __init__(self, context: BusContext) -> None:
         assert context.state, "a relay's history is kept with the state"

@@ -107,7 +107,8 @@ class Mailbox:
             return {}
         bus = self._store.bus
         folders = {str(folder): beneath for folder, beneath in bus.watched().items()}
-        checked = {"folders": folders, "noise": list(bus.noise), "signature": folder_signature(folders, bus.noise)}
+        signature = folder_signature(folders, bus.noise, bus.renames_only)
+        checked = {"folders": folders, "noise": bus.noise, "renames only": bus.renames_only, "signature": signature}
         # If this fails, `watch` pulls and sorts again.
         with suppress(Unreachable, OverBudget):
             try:
