@@ -9,8 +9,8 @@ from leat_tui.buses.features import Feature
 from leat_tui.cli.output import ProgressLine, note, say, warn
 from leat_tui.desk.receipts import receipt_state
 from leat_tui.errors import UsageError
-from leat_tui.model import clock
 from leat_tui.model.names import check_name
+from leat_tui.model.plural import counted
 from leat_tui.render.plain import as_text
 from leat_tui.render.safe import safe_json
 from leat_tui.service.bus import BusService
@@ -135,7 +135,7 @@ def warn_of_ignored(bus: BusService, told: dict[str, int] | None = None) -> dict
     counts = bus.store.index.facts.ignored
     for reason, count in counts.items():
         if count != (told or {}).get(reason):
-            warn(f"{count} comment{'s' * (count != 1)} ignored: {reason}")
+            warn(f"{counted(count, 'comment')} ignored: {reason}")
     return counts
 
 
@@ -147,8 +147,6 @@ def formatted(bus: BusService, entry: Entry, options: Namespace, several: bool =
         row = bus.history.as_json(entry) | ({} if received is None else {"received": received})
         return safe_json(row | ({"bus": bus.store.title} if several else {}))
     remarks = [f"on {bus.store.title}"] if several else []
-    if options.command == "inbox":
-        remarks.append(f"waiting {clock.span(clock.now() - entry.since)}")
     # Most agents on a leat bus write no acks, so the lack of one says nothing there.
     if received or (received is not None and bus.store.dialect.can(Feature.RECEIPTS)):
         remarks.append("✓received" if received else f"·{receipt_state(bus.store, entry)}")

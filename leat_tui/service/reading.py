@@ -146,6 +146,8 @@ class Reading:
         session, conversation = self._session, conversation_of(entry.record)
         if self.clashes() or first_unread(session, conversation) != entry.n:
             return
+        if not (there := session.index.get(entry.n)) or there.fingerprint != entry.fingerprint:
+            return  # It is from an index that has since been replaced.
         waiting = addressed_to(session, session.name_in(conversation), conversation=conversation)
         if not any(mail.n < entry.n and not mail.is_ack for one in waiting for mail in undelivered_in(session, one)):
             self.read_through(conversation, entry.n)

@@ -127,7 +127,7 @@ class Syncing:
 
     def begin_first_pull(self) -> None:
         """Have a child index a new local bus on another core, while the screen is still being imported."""
-        if not self._session.index.file and self._session.address.location.startswith("/"):
+        if not self._session.index.file and self._session.address.is_local:
             from leat_tui.sync.child import Child  # Late, since only a first launch needs it.
 
             self._first_pull = Child(self._session, "pull")

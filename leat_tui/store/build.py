@@ -20,7 +20,7 @@ from leat_tui.store.lanereader import LaneReader
 from leat_tui.store.ledger import RESERVED, Ledger, MarksClash
 from leat_tui.store.parallel import merged_in_parallel
 from leat_tui.store.pending import LARGE, PendingPulls
-from leat_tui.store.queries.streams import receipts
+from leat_tui.store.queries.streams import new_receipts
 from leat_tui.store.resuming import mark_what_is_new
 from leat_tui.store.spool import Spool, SpooledLane
 from leat_tui.system.files import private_folder, write_atomically
@@ -52,9 +52,7 @@ def apply_pull(store: BusStore, bus: Bus, pull: Pull, progress: Progress, spool:
         return _build_in_steps(store, bus, pull, spool, progress)
     if store.state.get(RESERVED):
         store.state.forget(RESERVED)  # A rebuild ended before it replaced this index.
-    if pull.receipts:
-        known = {one[:3]: one.high for one in receipts(index)}
-        pull.receipts = [one for one in pull.receipts if one.high > known.get(one[:3], 0)]
+    pull.receipts = new_receipts(index, pull.receipts)
     if not (pull.changes or pull.receipts) and (pull.memo, pull.facts) == (index.meta("memo"), index.facts):
         return []
     with index.transaction() as db:

@@ -8,6 +8,7 @@ import os
 import struct
 import time
 import zlib
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ LIVE_SECONDS, IDLE_SECONDS = 30, 600
 _IDLE_FACTOR, _LONGEST_STRETCH = 3, 10
 # While it is live, a pause still lasts this many round trips, so that a distant host is asked less often.
 _ROUND_TRIPS = 4
+# This many pulls in quick succession, all with new records, are a flood. Each is then followed by a rest, in seconds.
+_FLOOD_PULLS, _FLOOD_REST = 8, 0.3
 # Written in the state's folder, which every worker watches, when a fetch has brought something.
 NEWS = "news"
 _STAMP = struct.Struct("ddI")
@@ -65,6 +68,8 @@ class Cadence:
         self._last_n: int | None = None
         self._live_until, self._idle_from = 0.0, time.monotonic() + IDLE_SECONDS
         self._round_trip = math.inf
+        # When each of the last few pulls that brought records ended.
+        self._arrivals: deque[float] = deque(maxlen=_FLOOD_PULLS)
 
     def fetched(self, fetch: Fetch) -> None:
         self._round_trip = min(self._round_trip, fetch.ended - fetch.began)
@@ -74,7 +79,15 @@ class Cadence:
         if self._last_n not in (None, last_n):
             now = time.monotonic()
             self._live_until, self._idle_from = now + LIVE_SECONDS, now + IDLE_SECONDS
+            self._arrivals.append(now)
         self._last_n = last_n
+
+    @property
+    def rests_until(self) -> float:
+        """In a flood, pulls are spaced out, since each costs the same however much it brings."""
+        times = self._arrivals
+        is_flood = len(times) == _FLOOD_PULLS and times[-1] - times[0] < _FLOOD_PULLS * _FLOOD_REST
+        return times[-1] + _FLOOD_REST if is_flood else 0
 
     def pause(self, bus: Bus, *, is_remote: bool) -> float:
         now, usual = time.monotonic(), bus.poll_seconds

@@ -134,6 +134,7 @@ class Worker:
                 self.wake(at_once=bool(folders))
             dues = [self._look_at, *(task.due for task in (self._sending, self._receipts) if task.failure)]
             dues += [] if self._indexing else [self._pulling.due]
+            dues += [self._cadence.rests_until] if self._bus_changed and not self._indexing else []
             dues += [self._receipts_turn] if self._receipts_turn else []
             self._wake.wait(max(0.05, min(dues) - time.monotonic()))
         if watcher:
@@ -177,13 +178,17 @@ class Worker:
             self._sending.run(self._flush)
         if self._receipts.is_due:
             self._receipts.run(self._send_receipts)
-        if not self._indexing and (self._bus_changed or self._pulling.is_due):
+        if not self._indexing and (self._bus_changed or self._pulling.is_due) and self._has_rested:
             if self._bus_changed:
                 self._bus_changed, self._since = False, time.monotonic()
             self._pulling.run(self._pull)
         if self._polled:
             self._plan_next_poll(self._polled)
         self._report()
+
+    @property
+    def _has_rested(self) -> bool:
+        return time.monotonic() >= self._cadence.rests_until
 
     def _send_receipts(self) -> None:
         self._receipts_turn = 0

@@ -5,7 +5,7 @@ import random
 from leat_tui.buses.leat.archive import _fullest_versions
 from tests.cli.running import run
 from tests.housekeeping.places import NEWS
-from tests.support.leatbus import rewrite
+from tests.support.leatbus import line, rewrite
 
 
 def test_the_archive_is_the_log_as_it_was_after_several_compactions(place, new_home):
@@ -43,6 +43,13 @@ def test_another_programs_compaction_is_archived_and_an_edit_is_not_doubled(bare
     lines = bare.lines(NEWS)
     rewrite(bare.clone, NEWS, b"\n".join(lines[2:]).replace(b"news 3", b"edited"))
     assert bare.texts("--archived") == ["news 0", "news 1", "news 2", "edited"]
+
+
+def test_a_compaction_after_one_large_commit_is_archived(bare):
+    lines = [line(f"news {n}", n, "operator", "#news") for n in range(10)]
+    rewrite(bare.clone, NEWS, b"".join(lines))
+    rewrite(bare.clone, NEWS, b"".join(lines[5:]))
+    assert bare.texts("--archived") == [f"news {n}" for n in range(10)]
 
 
 def test_a_bus_with_no_history_has_nothing_more_to_show(tmp_path):

@@ -161,3 +161,14 @@ def test_the_pause_at_first_when_live_afterwards_and_idle(place, poll, round_tri
         cadence.indexed(last_n)
         found.append(cadence.pause(session.bus, is_remote=bool(session.last_fetch)))
     assert tuple(found) == pauses
+
+
+def test_pulls_rest_in_a_flood_and_not_after_a_few_messages(monkeypatch):
+    def rests_after(count, gap):
+        cadence = Cadence()
+        for n in range(count + 1):
+            monkeypatch.setattr("time.monotonic", lambda n=n: 100 + n * gap)
+            cadence.indexed(n)
+        return cadence.rests_until > 100 + count * gap
+
+    assert [rests_after(3, 0.05), rests_after(20, 1), rests_after(20, 0.05)] == [False, False, True]

@@ -157,3 +157,14 @@ def test_a_ledger_with_rows_of_the_older_size_keeps_its_marks_as_it_grows(bus, a
     session.index.discard()
     assert read(session) == [] and first_prints(session.state, lane, 506) == prints
     assert [entry.mark for entry in session.index.entries("1 ORDER BY r.n")] == list(range(1, 1101))
+
+
+def test_dealing_with_a_message_from_a_replaced_index_marks_no_other_read(bus, agent, join):
+    rewrite(agent, "lanes/alice.jsonl", line("first") + (second := line("second", 1)))
+    (session := join(bus)).pull()
+    stale = session.index.get(1)
+    rewrite(agent, "lanes/alice.jsonl", second)
+    session.index.discard()
+    session.pull()
+    serving(session).reading.mark_dealt_with(stale)
+    assert read(session) == ["second"]

@@ -34,7 +34,8 @@ def _fullest_versions(read: Read, blobs: Sequence[str]) -> Iterator[bytes]:
         old, new = version(low), version(high)
         # A record that came and went in between leaves a placeholder, or fewer new lines than versions.
         hides_nothing = new.find(PLACEHOLDER + b"\n", len(old)) < 0 and new.count(b"\n", len(old)) >= high - low
-        return new.startswith(old) and (hides_nothing or high == low + 1)
+        # Every version starts with an empty one, so that shows nothing.
+        return new.startswith(old) and (bool(old and hides_nothing) or high == low + 1)
 
     def before_rewrites(low: int, high: int) -> Iterator[bytes]:
         if only_grew(low, high):

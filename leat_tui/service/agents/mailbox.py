@@ -93,17 +93,13 @@ class Mailbox:
         if any(one.sender == agent.read("asked").get("of") for one in records):
             agent.write("asked", {})
         self._cap.count({sorts[entry.n][0] for entry in part.entries if sorts[entry.n][1] == "wakes"})
-        if self._is_local:
+        if self._store.address.is_local:
             self.bus.syncing.send_receipts()
         return True
 
-    @property
-    def _is_local(self) -> bool:
-        return self._store.address.location.startswith("/")
-
     def _pull_if_local(self) -> dict[str, object]:
         """Returns what lets a hook see, at the cost of a look at a folder, that the bus has not changed since."""
-        if not self._is_local:
+        if not self._store.address.is_local:
             return {}
         bus = self._store.bus
         folders = {str(folder): beneath for folder, beneath in bus.watched().items()}

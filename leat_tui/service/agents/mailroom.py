@@ -88,6 +88,8 @@ class Mailroom:
             names = tuple(dict.fromkeys([agent.operator, *service.config.names]))
             service.open(target_of(agent)._replace(names=names), live=True)
         if not box or box.agent.stored != agent.stored:
+            if box:
+                box.close()
             box, changed = Mailbox(agent, service.setup), True
             self._boxes[agent.folder] = box
         if changed:
@@ -104,7 +106,10 @@ class Mailroom:
         is_last = False
         while not is_last:
             is_last = done.wait(_TICK)
-            for agent in joined_agents(self._service.home.state):
+            agents = joined_agents(self._service.home.state)
+            for folder in buses.keys() - {agent.folder for agent in agents}:
+                buses.pop(folder).store.close()
+            for agent in agents:
                 with self._carrying_on(agent):
                     if agent.folder not in buses:
                         buses[agent.folder] = BusService(

@@ -11,6 +11,7 @@ from leat_tui.buses.gitref import GitRef, Version
 from leat_tui.buses.protocol import BusContext
 from leat_tui.errors import Contended
 from leat_tui.model import clock
+from leat_tui.model.plural import counted
 from leat_tui.service.events import Changed, Event, Events, Notice
 from leat_tui.service.roaming import document
 from leat_tui.service.roaming.document import Section
@@ -107,8 +108,7 @@ def check_desk(setup: Setup) -> tuple[str, list[str]]:
         data = ref.read().data
         sections, damaged = document.parse(data)
         ref.check_writable()
-    counted = f"{len(sections)} section{'s' * (len(sections) != 1)}"
-    found = f"{without_login(setup.config.desk)} has {counted} in {REF}, {len(data):,} bytes"
+    found = f"{without_login(setup.config.desk)} has {counted(len(sections), 'section')} in {REF}, {len(data):,} bytes"
     return found, [f"part of {REF} is damaged, and goes with the next change"] * damaged
 
 

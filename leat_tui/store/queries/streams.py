@@ -109,6 +109,12 @@ def receipts(index: Index) -> list[Receipt]:
     return list(map(Receipt._make, index.rows("SELECT * FROM receipts")))
 
 
+def new_receipts(index: Index, told: list[Receipt]) -> list[Receipt]:
+    """Those that reach further than what the index has."""
+    sql = "SELECT high FROM receipts WHERE sender = ? AND reader = ? AND low = ?"
+    return [one for one in told if one.high > (index.value(sql, *one[:3]) or 0)]
+
+
 def oldest_message(index: Index, lane: str) -> Entry | None:
     found = index.entries("s.lane = ? AND r.chat ORDER BY r.line LIMIT 1", lane)
     return found[0] if found else None
