@@ -67,8 +67,7 @@ class Tools:
         """Your new mail. It also reaches a joined agent by itself. `wait` is how many seconds to wait for some."""
         with self._opened() as (bus, notices):
             bus.syncing.refresh()
-            if wait > 0:
-                bus.wait_for_mail(min(wait, LONGEST_WAIT))
+            bus.wait_for_mail(min(wait, LONGEST_WAIT))
             lines: list[str] = []
             with bus.reading.receive(self._name, ack=True) as delivery:
                 taken = []

@@ -13,8 +13,8 @@ Found = TypeVar("Found")
 
 def wait_for(syncing: Syncing, events: Events, look: Callable[[], Found | None], seconds: float) -> Found | None:
     """Keep the bus in step until `look` finds something. None when the time runs out."""
-    if found := look():
-        return found
+    if (found := look()) or seconds <= 0:
+        return found or None
     deadline, changed, was_running = time.monotonic() + seconds, threading.Event(), syncing.is_running
 
     def listen(_: Event) -> None:

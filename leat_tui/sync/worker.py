@@ -124,6 +124,8 @@ class Worker:
         while not self._stopped.is_set():
             self._wake.clear()
             self._step()
+            if self._stopped.is_set():
+                break  # watchdog leaks an inotify instance if it is stopped just after it starts.
             if watcher is None:
                 # After the first pull, which the user is waiting for.
                 from leat_tui.sync.watcher import Watcher

@@ -163,6 +163,8 @@ def test_the_next_run_clears_a_lock_that_a_killed_one_held(target, tree):
         leat("doctor", "--bus", tree)
         assert lock.exists(), "its holder is alive"
         process.kill()
+    leat("sync", "--bus", tree)
+    assert not lock.exists(), "a run that only reads must clear it too"
     leat("send", "--bus", tree, "--to", "alice", "hello")
     assert landed(tree) == ["hello"] and not lock.exists()
 

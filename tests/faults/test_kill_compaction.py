@@ -26,7 +26,7 @@ def test_a_killed_compaction_keeps_the_history_the_state_and_unread_mail(episode
         return do("compact", "--before", "30d", kill=kill)
 
     while victims.kills.total() < size(4, 200):
-        do("compact", "--before", "30d", "--dry-run")  # It clears our locks, which would stop an agent.
+        do("sync")  # It clears our locks, which would stop an agent.
         place.update()
         place.old("operator", "#state", type="atom", key="count", body={"count": len(said)})
         latest = [{"count": len(said)}]

@@ -59,3 +59,12 @@ def test_the_mcp_servers_read_leaves_no_descriptor(bus):
     )
     counts = subprocess.run([sys.executable, "-c", script, bus], capture_output=True, check=True).stdout.split()
     assert counts == counts[:1] * 40
+
+
+def test_a_wait_of_no_time_leaves_no_descriptor(bus):
+    script = (
+        "import sys, psutil, leat_tui; me = leat_tui.connect(sys.argv[1])\n"
+        "for _ in range(40): me.wait(0); print(psutil.Process().num_fds())"
+    )
+    counts = subprocess.run([sys.executable, "-c", script, bus], capture_output=True, check=True).stdout.split()
+    assert counts == counts[:1] * 40

@@ -98,6 +98,10 @@ def require_no_abandoned_lock(*targets: Path) -> None:
             raise held
 
 
+def has_our_locks(git_dir: Path) -> bool:
+    return any(git_dir.glob(_PREFIX + "*"))
+
+
 def clear_our_stale_locks(git_dir: Path, targets: list[Path]) -> None:
     for proof in git_dir.glob(_PREFIX + "*"):
         with suppress(OSError), open(proof, "rb") as file:

@@ -14,7 +14,7 @@ from dulwich.objects import ObjectID
 from leat_tui.buses.lanefile import changed_files
 from leat_tui.buses.leat import objects, wire
 from leat_tui.buses.leat.gitbus import GitBus
-from leat_tui.buses.leat.gitlock import git_lock, require_no_abandoned_lock
+from leat_tui.buses.leat.gitlock import git_lock, has_our_locks, require_no_abandoned_lock
 from leat_tui.buses.leat.guard import KEY_FILE, MARKER, Files, Guard
 from leat_tui.buses.leat.local import LocalSource
 from leat_tui.buses.leat.objects import NewObject, Read
@@ -45,6 +45,9 @@ class WorktreeBus(GitBus):
 
     def pull(self, request: Request) -> Pull:
         files = self._files()
+        if has_our_locks(self._root / ".git"):
+            with self._git.opened():  # That clears a killed run's, which would stop every agent's commit.
+                pass
         topics = wire.topics_in(files, lambda path: (self._root / path).read_bytes())
         pull = Pull({}, self.guard.facts(self._guard_files(), BusFacts(topics)))
         lanes = {path: files[path] for path in files if wire.owner(path)}
