@@ -432,6 +432,10 @@ class Window(Screen[None]):
         notices[:] = [*notices[-199:], (clock.now(), words)]
 
     def toast(self, text: str, title: str, severity: SeverityLevel) -> None:
+        # Textual leaves the holder of a toast that was cleared, and they would pile up.
+        for holder in self.query("ToastHolder"):
+            if holder.is_mounted and not holder.children:
+                holder.remove()
         self.app.notify(text, title=title, severity=severity, timeout=8, markup=False)
 
     def copy(self, text: str) -> None:

@@ -198,3 +198,13 @@ async def test_the_selection_stays_on_its_message_when_a_new_index_is_swapped_in
         await screen.type("rgo on", "enter")
         await screen.until(lambda: sent(bus))
     assert sent(bus) == [("bob", "go on")]
+
+
+async def test_toasts_that_were_cleared_leave_nothing_behind(bus, agents):
+    async with opened(bus) as screen:
+        for n in range(5):
+            screen.window.toast(f"toast {n}", "", "information")
+            await screen.sees(f"toast {n}")
+            screen.app.clear_notifications()
+            await screen.until(lambda: not screen.window.query("Toast"))
+        await screen.until(lambda: len(screen.window.query("ToastHolder")) <= 1)
