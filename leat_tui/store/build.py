@@ -143,6 +143,7 @@ def _fill(
     if kind == WHOLE:
         # Before anyone reads this index, whose cursors will pass the unused marks for good.
         store.state.forget(RESERVED)
+        store.state.shrink_log()
 
 
 def _run_reporting(db: sqlite3.Connection, statement: str, report: Callable[[], None]) -> None:

@@ -122,6 +122,11 @@ class State(Database):
         """How many rows this thread has changed."""
         return self.connection().total_changes
 
+    def shrink_log(self) -> None:
+        """After a large write. SQLite's log would keep that size for as long as a window is open."""
+        if (log := self.path.with_name(FILE + "-wal")).exists() and log.stat().st_size > 5_000_000:
+            self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def wait_for_writer(self) -> None:
         with self.transaction():
             pass

@@ -1,8 +1,9 @@
 """Which records hold a piece of text."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from stringzilla import contains  # type: ignore[import-not-found]
+from stringzilla import count, find  # type: ignore[import-not-found]
 
 from leat_tui.store.index import Index
 from leat_tui.store.texts import SEPARATOR
@@ -17,11 +18,12 @@ def holding(index: Index, wanted: Sequence[Sequence[str]], after_n: int = 0) -> 
     lists = sorted(([term.encode() for term in terms] for terms in wanted), key=lambda terms: -min(map(len, terms)))
     found: list[int] = []
     for first, block in _blocks(index, after_n):
-        for term in lists[0]:
-            if contains(block, term):
-                found += _within(first, block.split(SEPARATOR), lists, after_n)
-                break
-    return found
+        numbers = _within(first, block, lists[0])
+        for terms in lists[1:]:
+            numbers = numbers and numbers & _within(first, block, terms)
+        if numbers:
+            found += sorted(numbers)
+    return found[bisect_right(found, after_n) :]
 
 
 def _blocks(index: Index, after_n: int) -> Iterator[tuple[int, bytes]]:
@@ -33,8 +35,13 @@ def _blocks(index: Index, after_n: int) -> Iterator[tuple[int, bytes]]:
         start = blocks[-1][0] + 1
 
 
-def _within(first: int, texts: list[bytes], lists: list[list[bytes]], after_n: int) -> list[int]:
-    numbers: Sequence[int] = range(max(first, after_n + 1), first + len(texts))
-    for terms in lists:
-        numbers = sorted({n for term in terms for n in numbers if texts[n - first].find(term) >= 0})
-    return list(numbers)
+def _within(first: int, block: bytes, terms: list[bytes]) -> set[int]:
+    found = set()
+    for term in terms:
+        n, start, at = first, 0, find(block, term)
+        while at >= 0:
+            n += count(block, SEPARATOR, start, at) if at > start else 0
+            found.add(n)
+            start = block.find(SEPARATOR, at)
+            at = find(block, term, start + 1) if start >= 0 else -1
+    return found
