@@ -12,7 +12,7 @@ from leat_tui.desk.unread import first_unread
 from leat_tui.store.ledger import fingerprint
 from tests.support.agents import lane_on_bus
 from tests.support.basics import leat
-from tests.support.leatbus import read
+from tests.support.leatbus import line, read, rewrite
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
@@ -97,3 +97,17 @@ def test_the_second_versions_state_config_and_sealed_records_open_whole(bus, age
         ("Is this still unread?", "none"),
     ]
     assert leat("read", "--json", "--bus", bus).texts == ["Is this still unread?"]
+
+
+def third_versions_lane():
+    return b"".join(line(f"message {n}", n, id=f"rec-{n:012x}", at=1_790_000_000 + n) for n in range(300))
+
+
+def test_the_third_versions_state_opens_whole_although_its_first_build_was_cut_short(bus, agent, home, join):
+    """It has reserved marks, and the newest ten messages were delivered from the index of recent records."""
+    rewrite(agent, "lanes/alice.jsonl", third_versions_lane())
+    (folder := home / "state" / Address("leat", str(bus)).key).mkdir(parents=True)
+    shutil.copy(SAMPLES / "v3/state.sqlite", folder)
+    session = join(bus)
+    assert read(session) == [f"message {n}" for n in range(290)]
+    assert [entry.mark for entry in session.index.entries("1 ORDER BY r.n")] == list(range(1, 301))
