@@ -174,6 +174,7 @@ def collect_changes(
         if request.budget is not None and size > request.budget:
             raise OverBudget
         (request.spool or pull.changes.append)(opened(change) if opened else change)
+        del change  # Before the next lane is read, since one can be hundreds of megabytes.
 
 
 class Journal(Protocol):

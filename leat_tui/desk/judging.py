@@ -49,7 +49,7 @@ def judged_between(store: BusStore, me: Me, after: int, through: int) -> list[Ju
     if (start := max(after, reached)) >= through:
         return found
     # Late, since a launch and `status` most often find every verdict cached.
-    from leat_tui.model.needs.cues import cues_for
+    from leat_tui.model.needs.cues import cue_texts
     from leat_tui.model.query import fold
 
     # Read after the cache was named, so that an older index's stream ids never shape a newer one's verdicts.
@@ -58,12 +58,13 @@ def judged_between(store: BusStore, me: Me, after: int, through: int) -> list[Ju
         for stream in all_streams(index)
         if stream.last_n > start and any(map(me.is_called, members(stream.conversation)))
     ]
-    watched = [fold(word.strip()) for word in me.watch_words if word.strip()]
-    numbers = mine.candidates(index, to_me, cues_for(me.names, me.aliases), watched, start, through)
+    words = [*cue_texts((*me.names, *me.aliases)), *me.watch_words]
+    numbers = mine.candidates(index, to_me, [fold(word.strip()) for word in words if word.strip()], start, through)
     for at in range(0, len(numbers) or 1, _BATCH):
         some = numbers[at : at + _BATCH]
         end = some[-1] if at + _BATCH < len(numbers) else through
-        items = list(_judge([one for one in index.each(some) if one.record.sender not in me.names], me))
+        entries = index.each(some, checked=False)
+        items = list(_judge([one for one in entries if one.record.sender not in me.names], me))
         cache.save(start, end, items)
         found += items
         start = end

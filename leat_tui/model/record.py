@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any
 
 from leat_tui.model.jsontext import compact, integer, string, whole
@@ -44,6 +44,16 @@ class Record:
     @property
     def body(self) -> Any:
         return self.fields.get("body")
+
+
+_Unfrozen = make_dataclass("_Unfrozen", [one.name for one in fields(Record)], slots=True, eq=False, repr=False)
+
+
+def quick_record(*values: Any) -> Record:
+    """`Record(*values)`, up to `fields`. Filling a frozen class takes five times as long as freezing a filled one."""
+    record: Record = _Unfrozen(*values, "none", "")
+    record.__class__ = Record
+    return record
 
 
 def conversation_of(record: Record) -> str:
@@ -93,14 +103,13 @@ def payload_text(record: Record) -> str:
 def spoken(body: Any) -> str | None:
     """The words of a body that has some."""
     if type(body) is dict:
-        body = body["content"] if type(body.get("content")) is str else body.get("text")
-    return whole(body) if type(body) is str else None
+        body = content if type(content := body.get("content")) is str else body.get("text")
+    return None if type(body) is not str else body if body.isascii() else whole(body)
 
 
 def readable(body: Any) -> str:
     """Any body as a person reads it."""
-    words = spoken(body)
-    if words is not None:
+    if (words := spoken(body)) is not None:
         return words
     if type(body) is not dict:
         return "" if body is None else compact(body)

@@ -103,7 +103,7 @@ def _build(
         with closing(open_file(path)) as db:
             # Nobody reads this file until it is whole, so it needs no journal.
             db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            db.executescript(f"PRAGMA cache_size = -16000; PRAGMA threads = 2; {schema.TABLES}")
+            db.executescript(schema.TABLES)
             db.execute("BEGIN")
             _fill(db, store, kind, pull, lanes, progress)
             set_meta(db, "stamp", index.stamp)

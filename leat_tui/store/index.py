@@ -227,8 +227,11 @@ class Index(Database):
     def conversation_id(self, key: str) -> int:
         return self.value("SELECT id FROM conversations WHERE key = ?", key) or -1
 
-    def entries(self, condition: str, *values: object, hint: str = "") -> list[Entry]:
-        """`condition` is SQL about the record `r`, and may end in ORDER BY and LIMIT."""
+    def entries(self, condition: str, *values: object, hint: str = "", checked: bool = True) -> list[Entry]:
+        """`condition` is SQL about the record `r`, and may end in ORDER BY and LIMIT.
+
+        Unless `checked`, no signature is verified, so nothing may be shown or believed as its sender's word.
+        """
         found = []
         for n, at, time, mark, line, digest, lane, sender, text in self.rows(
             f"{_ENTRY.format(hint=hint)} WHERE {condition}", *values
@@ -239,13 +242,13 @@ class Index(Database):
                 self._meet_damage()
                 return []
             found.append(Entry(record, n, at, time, mark, line, digest))
-        return self.check_entries(found) if self.check_entries and found else found
+        return self.check_entries(found) if self.check_entries and found and checked else found
 
-    def each(self, numbers: Sequence[int]) -> Iterator[Entry]:
+    def each(self, numbers: Sequence[int], *, checked: bool = True) -> Iterator[Entry]:
         """In the order given, a few hundred in memory at a time."""
         for start in range(0, len(numbers), 400):
             some = numbers[start : start + 400]
-            found = {entry.n: entry for entry in self.entries(f"r.n IN ({marks(some)})", *some)}
+            found = {entry.n: entry for entry in self.entries(f"r.n IN ({marks(some)})", *some, checked=checked)}
             yield from (found[n] for n in some if n in found)
 
     def numbers(self, sql: str, *values: object) -> list[int]:

@@ -9,17 +9,15 @@ from leat_tui.buses.features import Feature
 from leat_tui.buses.protocol import Progress, Pull
 from leat_tui.model import clock
 from leat_tui.model.names import conversation_key
-from leat_tui.store.arrivals import COLUMNS, OWN_TIME, Arrival, Said
+from leat_tui.store.arrivals import COLUMNS, OWN_TIME, Arrival, Said, unpack_details
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.database import JSON_LIST
 from leat_tui.store.index import PREVIEW, WHOLE
-from leat_tui.store.lanereader import ChangeReader, LaneReader, in_runs, merged
+from leat_tui.store.lanereader import ChangeReader, LaneReader, read_together
 from leat_tui.store.ledger import Ledger, save_ledgers
 from leat_tui.store.texts import TextWriter, block_of, replace_lines
 from leat_tui.store.trimmed import Trimmed, keep_trimmed
 
-# Records that are held before they are written.
-_BATCH = 1000
 _ROWS_AT_ONCE = 40
 _FAN_OUT_SECONDS = 10
 # An author's last message: what it said, its time, the n of its first copy, and who has had a copy.
@@ -78,13 +76,13 @@ class Indexer:
             for change in pull.changes
         ]
         if readers:
-            self.add(merged(readers), sum(reader.size for reader in readers), progress)
+            self.add(read_together(readers), sum(reader.size for reader in readers), progress)
         return self.finish(pull, readers)
 
-    def add(self, arrivals: Iterable[Arrival], size: int, progress: Progress) -> None:
+    def add(self, runs: Iterable[list[Arrival]], size: int, progress: Progress) -> None:
         """`size` is the bytes that they come from."""
         texts, done = TextWriter(self._db, self._n), 0
-        for run in in_runs(arrivals, _BATCH):
+        for run in runs:
             if done:
                 progress(f"indexing {90 * min(done, size) // size}%")
             done += self._add_run(run, texts)
@@ -119,11 +117,12 @@ class Indexer:
         n, at, streams, size = self._n, self._at, self._streams, 0
         records: list[Any] = []
         refs: list[Any] = []
-        for lane_clock, _, lane, mark, is_ahead, chan, line, columns, words, said, its_refs in run:
+        for lane_clock, _, lane, _, details in run:
+            is_ahead, chan, line, (columns, words, said, its_refs) = unpack_details(details)
             n += 1
             if lane_clock > at:
                 at = max(at, min(lane_clock, self._now))
-            sender, to, chat = columns[:3]
+            sender, to, chat, mark = columns[:4]
             stream = streams.get((lane, to, chan)) or self._stream((lane, to, chan), sender)
             stream[2] += 1
             stream[3] += chat

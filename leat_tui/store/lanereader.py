@@ -1,18 +1,19 @@
 """Turning what changed in one lane into records, each with its mark."""
 
-import heapq
 import sqlite3
+import struct
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import islice
+from operator import itemgetter
 
 from leat_tui.buses.features import Feature
 from leat_tui.buses.lanefile import split_lines
 from leat_tui.buses.protocol import Dialect, LaneChange
 from leat_tui.model import clock
-from leat_tui.model.jsontext import Damaged, compact, objects_in
+from leat_tui.model.jsontext import Damaged, compact
+from leat_tui.model.quickjson import quick_objects_in
 from leat_tui.model.record import Record
-from leat_tui.store.arrivals import Arrival, describe, refs_of
+from leat_tui.store.arrivals import Arrival, describe, merged, pack
 from leat_tui.store.index import Problem
 from leat_tui.store.ledger import Ledger, fingerprint
 from leat_tui.store.spool import SpooledLane
@@ -24,9 +25,7 @@ _TOLERATED_SKEW = 5 * clock.MINUTE
 _AHEAD = 2000
 # A record's line number, its place as the ledger counts, its line, and itself.
 _Parsed = tuple[int, int, bytes, Record]
-# Its mark, its line number, its fingerprint, its line, and itself.
-_Marked = tuple[int, int, bytes, bytes, Record]
-Item = TypeVar("Item")
+_PLACE = itemgetter(1)
 
 
 class LaneReader:
@@ -50,6 +49,8 @@ class LaneReader:
         # For each mark, whether a record has had it in this reading.
         self._taken = bytearray()
         self._is_ahead = self._is_signed = False
+        # Where a server numbers the records of all lanes: the highest number so far.
+        self._number = 0
 
     def runs(self, length: int) -> Iterator[list[Arrival]]:
         """The records that the index lacks. Taking each step for a run of them suits the processor's caches."""
@@ -61,54 +62,52 @@ class LaneReader:
             texts, last_line, joins, skipped = split_lines(source.data), self.lines + source.data.count(b"\n"), 0, 0
         if ledger:
             ledger.expect(last_line - self.lines)
-        for run in in_runs(self._records(texts, last_line, joins), length):
+        records = self._records(texts, last_line, joins)
+        while run := list(islice(records, length)):
             digests = [fingerprint(record, line, numbered) for line, _, _, record in run]
             if skipped and ledger and not ledger.find(digests[0]):
                 ledger.reserve(skipped)
             skipped = 0
-            yield self._arrivals(self._new_among(run, digests), last_line)
+            marks = ledger.marks(digests, map(_PLACE, run)) if ledger else [line for line, *_ in run]
+            arrivals = self._arrivals(run, marks, struct.unpack(f">{len(run)}q", b"".join(digests)), last_line)
+            del run, digests, marks  # While they are still in the processor's cache.
+            yield arrivals
         self.lines, self._taken = last_line, bytearray()
         if ledger:
             ledger.reserve(skipped)
             ledger.expect(0)
 
-    def _new_among(self, run: list[_Parsed], digests: list[bytes]) -> list[_Marked]:
-        ledger, taken, new = self.ledger, self._taken, []
-        for (line, place, text, record), digest in zip(run, digests, strict=True):
-            mark = ledger.mark(digest, place) if ledger else line
-            if mark >= len(taken):
-                taken += bytes(mark + 1024 - len(taken))
-            elif taken[mark] and ledger:
+    def _arrivals(self, run: list[_Parsed], marks: list[int], prints: Sequence[int], last_line: int) -> list[Arrival]:
+        """Of those that are neither a repeat nor indexed already."""
+        path, taken, arrivals, latest = self.change.path, self._taken, list[Arrival](), self._now + _TOLERATED_SKEW
+        numbered, fans_out = self._dialect.can(Feature.SERVER_NUMBERS), self._dialect.can(Feature.FAN_OUT)
+        taken += bytes(max(0, max(marks) + 1 - len(taken)))
+        for (line, place, text, record), mark, digest in zip(run, marks, prints, strict=True):
+            if taken[mark] and self.ledger:
                 self._repeat(line, text, record)
                 continue
             taken[mark] = 1
-            if mark > self._highest or not self._already_indexed(mark, line, text, record):
-                new.append((mark, line, digest, text, record))
-                if mark == self._next:
-                    self._next += 1
-                else:
-                    self.moved_holes = True
-        return new
-
-    def _arrivals(self, new: list[_Marked], last_line: int) -> list[Arrival]:
-        path, now, arrivals = self.change.path, self._now, list[Arrival]()
-        numbered, fans_out = self._dialect.can(Feature.SERVER_NUMBERS), self._dialect.can(Feature.FAN_OUT)
-        for (mark, line, digest, text, record), refs in zip(new, [refs_of(one[4]) for one in new], strict=True):
+            if mark <= self._highest and self._already_indexed(mark, line, text, record):
+                continue
+            if mark == self._next:
+                self._next += 1
+            else:
+                self.moved_holes = True
             time = clock.parse_stamp(record.ts)
             # File order is the truth, so a lane's clock only rises. One wild time must not drag it along.
-            if time is not None and time <= now + _TOLERATED_SKEW:
+            if time is not None and time <= latest:
                 self.clock = time if time > self.clock else self.clock
-            elif line >= last_line or (time is not None and time < now + clock.DAY):
-                self.clock = max(self.clock, now)
+            elif line >= last_line or (time is not None and time < self._now + clock.DAY):
+                self.clock = max(self.clock, self._now)
                 self._is_ahead |= time is not None
+            described = describe(record, mark, line, digest, self.clock, time, fans_out)
             if not self._is_signed and record.fields.get("sig"):
                 self._is_signed = True
-                refs.append(("signed", path))
-            columns, words, said = describe(record, mark, line, digest, self.clock, time, fans_out)
-            tie = (record.seq or 0) if numbered else self.author
-            arrivals.append(
-                (self.clock, tie, path, mark, self._is_ahead, record.chan, text, columns, words, said, refs)
-            )
+                described[-1].append(("signed", path))
+            if numbered:
+                self._number = max(self._number, record.seq or 0)
+            tie = self._number if numbered else self.author
+            arrivals.append((self.clock, tie, path, place, pack((self._is_ahead, record.chan, text, described))))
         return arrivals
 
     def _records(self, texts: Iterable[bytes], last_line: int, joins: int) -> Iterator[_Parsed]:
@@ -116,7 +115,7 @@ class LaneReader:
         path, author, parse = self.change.path, self.author, self._dialect.parse
         for line, text in enumerate(texts, self.lines + 1):
             try:
-                found = objects_in(text) if text else []
+                found = quick_objects_in(text)
             except Damaged as damage:
                 # What follows the last newline may still be being written.
                 if line <= last_line:
@@ -174,12 +173,5 @@ class ChangeReader(LaneReader):
         return found is not None
 
 
-def in_runs(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
-    source = iter(items)
-    while run := list(islice(source, count)):
-        yield run
-
-
-def merged(readers: Sequence[LaneReader]) -> Iterator[Arrival]:
-    runs = [reader.runs(min(100, _AHEAD // len(readers) + 1)) for reader in readers]
-    return iter(heapq.merge(*map(chain.from_iterable, runs)))
+def read_together(readers: Sequence[LaneReader]) -> Iterator[list[Arrival]]:
+    return merged(reader.runs(min(100, _AHEAD // len(readers) + 1)) for reader in readers)

@@ -9,7 +9,8 @@ marks still rise along the lane. A reserved mark that no record takes stays unus
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import chain, repeat
 
@@ -20,7 +21,8 @@ _SIZE = 8
 # Two rows of this size fill a page. Older rows are a little larger, and keep their size.
 _CHUNK = 240 * _SIZE
 _UNUSED = bytes(_SIZE)
-_MARK_SIZE, _BUCKET = 4, 24
+# A copy of it is quicker to make than a new one.
+_EMPTY_DIGEST = blake2b(digest_size=_SIZE)
 # The note that holds, until the index is whole, each lane's runs of reserved marks.
 RESERVED = "reserved marks"
 # A run of reserved marks: its last place in the lane, and what to add to a place to get its mark.
@@ -30,13 +32,18 @@ Run = tuple[int, int]
 def fingerprint(record: Record, line: int, id_suffices: bool) -> bytes:
     """Stored in the state, so this must never change. It ignores `seq` and spacing, as compactors may."""
     body = record.fields.get("body")
-    if type(body) is dict and type(body.get("content")) is str:
-        body = body["content"]
+    if type(body) is dict and type(content := body.get("content")) is str:
+        body = content
     elif type(body) is not str:
         body = json.dumps(body, sort_keys=True)
     name = record.id or f"#{line if record.seq is None else record.seq}"
-    what = name if id_suffices else f"{name}\0{record.ts}\0{record.to}\0{record.chan}\0{body}"
-    return blake2b(f"{record.lane}\0{what}".encode("utf-8", "surrogatepass"), digest_size=_SIZE).digest()
+    if id_suffices:
+        what = f"{record.lane}\0{name}"
+    else:
+        what = f"{record.lane}\0{name}\0{record.ts}\0{record.to}\0{record.chan}\0{body}"
+    digest = _EMPTY_DIGEST.copy()
+    digest.update(what.encode("utf-8", "surrogatepass"))
+    return digest.digest()
 
 
 def _split(prints: bytes) -> Iterator[bytes]:
@@ -57,27 +64,50 @@ class Ledger:
         self.known = len(self._prints) // _SIZE
         self._sizes = [max(_CHUNK, len(chunk)) for (chunk,) in chunks]
         self._lowest_new = self.known + 1
-        # Each holds some fingerprints, each followed by its mark. A dict would take ten times the memory.
-        self._buckets: list[bytearray] = []
+        # A hash table of marks, by fingerprint. A dict would take ten times the memory.
+        self._table = array("I")
 
     def expect(self, lookups: int) -> None:
         """For a few records, searching the ledger itself is quicker than building a table of it."""
-        prints, count = self._prints, len(self._prints) // _SIZE
-        self._buckets = [bytearray() for _ in range(max(count, lookups) // _BUCKET if lookups > 50 else 0)]
-        for mark in range(1, count + 1) if self._buckets else ():
-            if (digest := prints[(mark - 1) * _SIZE : mark * _SIZE]) != _UNUSED:
-                self._buckets[int.from_bytes(digest) % len(self._buckets)] += digest + mark.to_bytes(_MARK_SIZE)
+        self._table = table = array("I", [0]) * (2 * max(len(self._prints) // _SIZE, lookups) if lookups > 50 else 0)
+        if size := len(table):
+            for mark, key in enumerate(array("Q", self._prints), 1):
+                if key:
+                    slot = key % size
+                    while table[slot]:
+                        slot -= 1
+                    table[slot] = mark
 
-    def mark(self, digest: bytes, place: int) -> int:
-        """`place` counts the lane's records, and its lines that hold none."""
-        if not (buckets := self._buckets):
-            return self.find(digest) or self._add(digest, place)
-        bucket = buckets[int.from_bytes(digest) % len(buckets)]
-        if (at := bucket.find(digest)) >= 0:
-            return int.from_bytes(bucket[at + _SIZE : at + _SIZE + _MARK_SIZE])
-        mark = self._add(digest, place)
-        bucket += digest + mark.to_bytes(_MARK_SIZE)
-        return mark
+    def marks(self, digests: Sequence[bytes], places: Iterable[int]) -> list[int]:
+        """A place counts the lane's records, and its lines that hold none."""
+        prints, found, count = self._prints, [], len(self._prints) // _SIZE
+        if 0 < len(self._table) < 1.5 * (count + len(digests)):
+            self.expect(2 * (count + len(digests)))
+        table, size, keys = self._table, len(self._table), array("Q", b"".join(digests))
+        prints += _UNUSED * len(keys)
+        with memoryview(prints).cast("Q") as stored:
+            for digest, key, place in zip(digests, keys, places, strict=True):
+                if size:
+                    slot = key % size
+                    while (mark := table[slot]) and stored[mark - 1] != key:
+                        slot -= 1
+                else:
+                    mark = self.find(digest)
+                if not mark:
+                    for last, offset in self.runs:
+                        if place <= last:
+                            mark = 0 if stored[place + offset - 1] else place + offset
+                            break
+                    if not mark:
+                        mark = count = count + 1
+                    elif mark < self._lowest_new:
+                        self._lowest_new = mark
+                    stored[mark - 1] = key
+                    if size:
+                        table[slot] = mark
+                found.append(mark)
+        del prints[count * _SIZE :]
+        return found
 
     def find(self, digest: bytes) -> int:
         """Its mark, or 0."""
@@ -94,20 +124,6 @@ class Ledger:
         if places > (covered := self.runs[-1][0] if self.runs else 0):
             self.runs.append((places, len(self._prints) // _SIZE - covered))
             self._prints += _UNUSED * (places - covered)
-
-    def _add(self, digest: bytes, place: int) -> int:
-        prints = self._prints
-        for last, offset in self.runs:
-            if place <= last:
-                end = (place + offset) * _SIZE
-                if prints[end - _SIZE : end] != _UNUSED:
-                    break
-                prints[end - _SIZE : end] = digest
-                if place + offset < self._lowest_new:
-                    self._lowest_new = place + offset
-                return place + offset
-        prints += digest
-        return len(prints) // _SIZE
 
     def is_unused(self, low: int, high: int) -> bool:
         return self._prints.count(0, (low - 1) * _SIZE, high * _SIZE) == (high - low + 1) * _SIZE

@@ -1,44 +1,39 @@
 """Reading the lanes of a large first build on several cores."""
 
 import gc
-import heapq
-import marshal
 import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain
 
 from leat_tui.errors import StoreError
-from leat_tui.store.arrivals import Arrival
-from leat_tui.store.lanereader import LaneReader, in_runs, merged
-from leat_tui.system import processes
+from leat_tui.store.arrivals import Arrival, merged, pack, unpack_run
+from leat_tui.store.lanereader import LaneReader, read_together
+from leat_tui.system import pipes, processes
 
 # Fewer bytes than this are read before a process has started.
 WORTH_A_PROCESS = 4_000_000
 # The one process that writes the index can keep up with no more.
 _MOST_PROCESSES = 3
-_RUN = 500
 
 
 @contextmanager
-def merged_in_parallel(readers: list[LaneReader]) -> Iterator[Iterator[Arrival]]:
-    """Like `merged`. Readers leave the list for their processes, and are back in it when they have been read."""
+def merged_in_parallel(readers: list[LaneReader]) -> Iterator[Iterator[list[Arrival]]]:
+    """Like `read_together`. Readers leave the list for their processes, and are back in it when they have been read."""
     count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(readers), sum(one.size for one in readers) // WORTH_A_PROCESS)
     if not count:
-        yield merged(readers)
+        yield read_together(readers)
         return
     with ExitStack() as stack:
         started = []
         for _ in range(count):
-            command = processes.our_module(__name__)
-            process = processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            process = processes.start_helper(__name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             started.append(stack.enter_context(process))
             stack.callback(process.kill)
         _hand_out(readers, started)
-        yield iter(heapq.merge(*(chain.from_iterable(_runs_from(process, readers)) for process in started)))
+        yield merged(_runs_from(process, readers) for process in started)
 
 
 def _hand_out(readers: list[LaneReader], started: list["subprocess.Popen[bytes]"]) -> None:
@@ -57,6 +52,7 @@ def _hand_out(readers: list[LaneReader], started: list["subprocess.Popen[bytes]"
 
 def _runs_from(process: "subprocess.Popen[bytes]", readers: list[LaneReader]) -> Iterator[list[Arrival]]:
     assert process.stdout
+    pipes.widen(process.stdout.fileno())
     while True:
         try:
             said = pickle.load(process.stdout)
@@ -64,7 +60,7 @@ def _runs_from(process: "subprocess.Popen[bytes]", readers: list[LaneReader]) ->
             raise StoreError(f"a process that read lanes stopped early (status {process.wait()})") from None
         match said:
             case bytes():
-                yield marshal.loads(said)
+                yield unpack_run(said)
             case LaneReader():
                 readers.append(said)
             case Exception():
@@ -76,13 +72,14 @@ def _runs_from(process: "subprocess.Popen[bytes]", readers: list[LaneReader]) ->
 def _main() -> None:
     """It ends when the process that started it does, since it can then write no more."""
     gc.disable()  # Nothing here makes cycles.
+    processes.lower_priority()  # The process that writes has the most to do.
     readers, out = [], sys.stdout.buffer
     with suppress(EOFError):
         while True:
             readers.append(pickle.load(sys.stdin.buffer))
     try:
-        for run in in_runs(merged(readers), _RUN):
-            pickle.dump(marshal.dumps(run), out)
+        for run in read_together(readers):
+            pickle.dump(pack(run), out)
             out.flush()
         while readers:
             pickle.dump(readers.pop(), out)

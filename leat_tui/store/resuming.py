@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from leat_tui.store.arrivals import COLUMNS
+from leat_tui.store.arrivals import COLUMNS, unpack_details
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.lanereader import LaneReader
 from leat_tui.store.ledger import RESERVED, Ledger, save_ledgers
@@ -21,8 +21,7 @@ def mark_what_is_new(store: BusStore, lanes: Iterable[SpooledLane]) -> None:
             ledger = Ledger(store.state, lane.change.path)
             new = _after_last_known(store, lane, ledger)
             ledger.expect(len(new))
-            for digest in new:
-                ledger.mark(digest, 0)
+            ledger.marks(new, [0] * len(new))
             save_ledgers(store.state, [ledger])
 
 
@@ -30,7 +29,8 @@ def _after_last_known(store: BusStore, lane: SpooledLane, ledger: Ledger) -> lis
     size = _FIRST_LOOK
     while True:
         arrivals = chain.from_iterable(LaneReader(store.dialect, lane.tail(size), None).runs(_RUN))
-        digests = [columns[_FINGERPRINT].to_bytes(8, signed=True) for *_, columns, _, _, _ in arrivals]
+        rows = (unpack_details(details)[-1][0] for *_, details in arrivals)
+        digests = [row[_FINGERPRINT].to_bytes(8, signed=True) for row in rows]
         known = ledger.known_among(digests)
         if known or size >= lane.size:
             return digests[max((at + 1 for at, digest in enumerate(digests) if digest in known), default=0) :]

@@ -1,6 +1,6 @@
 """The index's tables. It is a cache: to change them, raise `VERSION`, and old files are rebuilt."""
 
-VERSION = 5
+VERSION = 6
 
 # n: the order on screen. The first build merges lanes by time, and later records go in as they arrive.
 # at: a time that never falls as n rises, for day lines and jumps. clock: the same within one lane.
@@ -11,7 +11,7 @@ VERSION = 5
 # first: for a message sent to several, the n of its first record.
 # ahead: for a record that a date in the future has moved to the end of its pull, the last n before that pull.
 # word_blocks, line_blocks: see texts.py. Queries read them through the functions `words(n)` and `line(n)`.
-# refs: by kind, the names that a message mentions, its cue words (see model/needs/cues.py), or the ids that it acks.
+# refs: by kind, the names that a message mentions, or the ids that it acks.
 # The kind `signed` names the lane of a signed record, for the first in each pull.
 TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);

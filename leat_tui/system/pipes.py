@@ -1,8 +1,16 @@
-"""Writing to a pipe whose reader may have stopped reading."""
+"""Pipes whose reader may be slow, or may have stopped reading."""
 
+import fcntl
 import os
 import select
 from collections.abc import Callable
+from contextlib import suppress
+
+
+def widen(handle: int) -> None:
+    """So that the writer can run further ahead of the reader. Only Linux can."""
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(handle, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def write_unless(stopping: Callable[[], bool], handle: int, data: bytes) -> bool:

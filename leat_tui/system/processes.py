@@ -16,6 +16,11 @@ def start(argv: Sequence[str | os.PathLike[str]], **options: Any) -> "subprocess
     return subprocess.Popen(argv, start_new_session=True, **options)
 
 
+def start_helper(module: str, **options: Any) -> "subprocess.Popen[bytes]":
+    """One of our modules, away from our Ctrl+C. It stays in our session, since Linux weighs priorities within one."""
+    return subprocess.Popen(our_module(module), process_group=0, stderr=subprocess.DEVNULL, **options)
+
+
 def run(
     argv: Sequence[str | os.PathLike[str]], timeout: float, feed: bytes = b"", **options: Any
 ) -> "subprocess.CompletedProcess[bytes]":

@@ -219,7 +219,7 @@ def test_a_record_put_at_the_start_of_a_known_lane_never_shares_a_mark_with_new_
         return late
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("leat_tui.store.indexer._BATCH", 10)
+        patch.setattr("leat_tui.store.arrivals._RUN", 10)
         patch.setattr(build, "_fill", sends_late(build._fill))
         session.pull(meanwhile)
     assert files.count("index-") == 2
@@ -264,6 +264,14 @@ def test_a_process_that_dies_while_it_reads_lanes_costs_only_that_build(bus, age
         session.pull(kill)
     assert stripped(read(session)) == OLD
     assert [file.name for file in session.index.folder.iterdir() if "index-" not in file.name] == ["current"]
+
+
+@pytest.mark.parametrize("other", [LINES[:-1], [*LINES, LINES[0]], []], ids=["whole", "a delta", "alone"])
+def test_a_packed_lane_is_read(bus, agent, join, other):
+    for version in (other, LINES):
+        rewrite(agent, LANE, b"".join(version))
+    git(bus, "repack", "-adfq")
+    assert stripped(read(join(bus))) == OLD
 
 
 @pytest.mark.parametrize("kept", [0, 30])

@@ -82,7 +82,7 @@ def test_new_mail_during_a_step_that_finds_a_record_put_into_a_known_lane(bus, a
             rewrite(agent, LANE, lane + line("new"))
         fill(db, store, kind, *rest)
 
-    monkeypatch.setattr("leat_tui.store.indexer._BATCH", 10)
+    monkeypatch.setattr("leat_tui.store.arrivals._RUN", 10)
     monkeypatch.setattr(build, "_fill", late)
     assert read(session) == ["inserted", "new"]
 
@@ -225,7 +225,7 @@ def test_an_old_line_that_is_repeated_during_a_build_is_delivered_once(bus, agen
             rewrite(agent, LANE, b"".join([*old, old[0]]))
         fill(db, store, kind, *rest)
 
-    monkeypatch.setattr("leat_tui.store.indexer._BATCH", 10)
+    monkeypatch.setattr("leat_tui.store.arrivals._RUN", 10)
     monkeypatch.setattr(build, "_fill", repeating)
     session.pull(lambda _: got.extend(early_mail(mailbox)))
     assert "old 0" in got and sorted(got + read(session)) == sorted(f"old {n}" for n in range(100))

@@ -4,9 +4,10 @@ from leat_tui.model.jsontext import MAX_RECORD_BYTES
 from leat_tui.model.likeness import is_courtesy
 from leat_tui.model.needs import verdict as rules
 from leat_tui.model.needs.activity import says_finished, waits_for
-from leat_tui.model.needs.cues import PERSON, cue_words, cues_for
+from leat_tui.model.needs.cues import PERSON, cue_texts, cue_words, cues_for
 from leat_tui.model.needs.questions import offered_options, question_key
 from leat_tui.model.needs.verdict import Verdict
+from leat_tui.model.query import fold
 from leat_tui.model.record import Record, readable
 from tests.needs.labelled import ALIASES, NAMES, judged, needs, samples, score
 
@@ -126,6 +127,8 @@ def test_the_first_pass_hides_nothing_that_the_rules_would_take(monkeypatch):
     items = [text for text in texts + [one.upper() for one in texts] if judged(text, "channel")]
     assert len(items) > 500
     assert [text for text in items if not cue_words(text) & wanted] == []
+    searched = cue_texts([*NAMES, *ALIASES])
+    assert [text for text in items if not any(one in fold(text) for one in searched)] == []
 
 
 @pytest.mark.parametrize(

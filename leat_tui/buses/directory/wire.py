@@ -8,7 +8,7 @@ from leat_tui.buses.protocol import Dialect
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.model.draft import Draft
 from leat_tui.model.jsontext import MAX_RECORD_BYTES, TOO_LARGE, Damaged, Forged, encode_line, integer, string
-from leat_tui.model.record import Record, readable
+from leat_tui.model.record import Record, quick_record, readable
 
 _LANE = re.compile(r"from-([^\ud800-\udfff]+)\.jsonl")
 
@@ -34,7 +34,8 @@ def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     if sender != author:
         raise Forged(f"claims to be from {sender[:140]} in the lane of {author}")
     to, ts, text, tag = string(get("to")), string(get("ts")), readable(get("body")), string(get("tag"))
-    return Record(lane, "message", sender, to, "", record_id(sender, seq), ts, seq, text, "", tag, fields=fields)
+    record = record_id(sender, seq)
+    return quick_record(lane, "message", sender, to, "", record, ts, seq, text, "", tag, "", "normal", fields)
 
 
 def line(draft: Draft, seq: int, ts: str) -> bytes:

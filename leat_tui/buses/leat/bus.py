@@ -170,7 +170,7 @@ class LeatBus(GitBus):
             for number, path in enumerate(paths):
                 if not known:
                     request.progress(f"reading lanes {100 * number // len(paths)}%")
-                yield blob_change(path, files[path], read(files[path]), known.get(path))
+                yield blob_change(path, files[path], self._source.read_lane(files[path]), known.get(path))
 
         collect_changes(pull, changes(), request, self.guard.opened)
         return pull

@@ -4,17 +4,19 @@ import glob
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dulwich.errors import FileFormatException, NotGitRepository
 from dulwich.objects import ObjectID
+from dulwich.pack import Pack, PackFileDisappeared
 from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 from isal import isal_zlib
 
 from leat_tui.buses.leat.gitlock import clear_our_stale_locks, git_lock, require_no_abandoned_lock
+from leat_tui.buses.leat.inflating import inflate, whole_blob_in
 from leat_tui.buses.leat.objects import NewObject, Read
 from leat_tui.buses.leat.source import HEADS, GitSource, Heads
 from leat_tui.buses.protocol import BusContext, Progress
@@ -69,12 +71,21 @@ class LocalSource(GitSource):
         yield self.read, tip
 
     def read(self, sha: str) -> bytes:
+        return self._object(sha, ())
+
+    def read_lane(self, sha: str) -> bytes:
+        return self._object(sha, self.repo.object_store.packs)
+
+    def _object(self, sha: str, packs: Iterable[Pack]) -> bytes:
+        """A lane that was just pushed is a file of its own. In a pack, its newest version is most often whole."""
         try:
-            # A lane that was just pushed is a file of its own, which ISA-L unpacks in a third of dulwich's time.
-            with suppress(FileNotFoundError):
-                name = bytes.fromhex(sha).hex()
-                packed = (self.git_dir / "objects" / name[:2] / name[2:]).read_bytes()
-                return isal_zlib.decompress(packed, bufsize=3 * len(packed)).partition(b"\0")[2]
+            name = bytes.fromhex(sha).hex()
+            with suppress(FileNotFoundError), (self.git_dir / "objects" / name[:2] / name[2:]).open("rb") as file:
+                return inflate(file, has_header=True)
+            for pack in packs:
+                with suppress(KeyError, FileNotFoundError, PackFileDisappeared):
+                    if blob := whole_blob_in(pack, sha):
+                        return blob
             return self.repo.object_store.get_raw(ObjectID(sha.encode()))[1]
         except (KeyError, ValueError, zlib.error, isal_zlib.error, FileFormatException):  # type: ignore[misc]
             raise Unreachable(f"object {sha} of {self.path} is missing or damaged: run git fsck there") from None

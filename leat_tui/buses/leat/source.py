@@ -38,6 +38,10 @@ class GitSource(ABC):
     @abstractmethod
     def read(self, sha: str) -> bytes: ...
 
+    def read_lane(self, sha: str) -> bytes:
+        """The same, for a blob that may be very large."""
+        return self.read(sha)
+
     @abstractmethod
     def push(self, branch: str, parent: str | None, objects: Sequence[NewObject]) -> None:
         """Move the branch to the last object, only if it is still at `parent`."""

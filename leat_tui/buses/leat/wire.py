@@ -21,7 +21,7 @@ from leat_tui.model.jsontext import (
     too_deep,
 )
 from leat_tui.model.names import NAME_PATTERN, check_name
-from leat_tui.model.record import PRIORITIES, Record, readable
+from leat_tui.model.record import PRIORITIES, Record, quick_record, readable
 
 _LANE = re.compile(rf"(?:lanes|channels/{NAME_PATTERN})/({NAME_PATTERN})\.jsonl")
 TOPIC = re.compile(rf"channels/({NAME_PATTERN})/\.topic")
@@ -80,7 +80,7 @@ def parse(lane: str, author: str, fields: dict[str, Any]) -> Record:
     elif kind == "ack" and not text:
         text = readable({"ids": get("ids")})
     record_id, ts, seq = string(get("id")), string(get("ts")), integer(get("seq"))
-    return Record(lane, kind, sender, to, chan, record_id, ts, seq, text, key, tag, reply_to, priority, fields)
+    return quick_record(lane, kind, sender, to, chan, record_id, ts, seq, text, key, tag, reply_to, priority, fields)
 
 
 def record_id(draft: Draft) -> str:

@@ -1,7 +1,7 @@
 """Whether a message needs the user, by rules that can say why.
 
-`cues.cue_words` is the quick first pass for the indexer, and `verdict.judge` decides.
+`cues.cue_words` is the quick first pass, and `verdict.judge` decides.
 """
 
-# Verdicts are cached. Raise this when a change to the rules alters one, and `schema.VERSION` when it alters a cue word.
+# Verdicts are cached. Raise this when a change to the rules alters one.
 RULES_VERSION = 4

@@ -3,7 +3,6 @@
 import re
 import string
 from collections.abc import Iterable
-from typing import Any
 
 from leat_tui.model.names import mentions
 from leat_tui.model.needs.prose import ends_of
@@ -36,7 +35,7 @@ _AWAITED = re.compile(
     rf"|escalating to) {_NAME})|{_NAME}(?:'s| (?:needs|has|must|should|will))\b)"
 )
 _CAPITALISED = re.compile(r" (?<![.!?] )([A-Z][a-z]{1,30})\b")
-# These open so many sentences that indexing them would cost more than all the names.
+# These open many sentences, and name nobody.
 _NO_NAMES = frozenset(
     """a an the to it this that you your my me i done ok okay yes no thanks note status update also however so now next
     then first fyi error warning result summary merged fixed great sure""".split()  # noqa: SIM905
@@ -52,11 +51,7 @@ def full_text(message: Record | str) -> str:
 
 def cue_words(message: Record | str) -> set[str]:
     """Names that are mentioned, called or waited for, in lower case, and `PERSON`. It needs no settings."""
-    return cues_in(full_text(message), None if isinstance(message, str) else message.body)
-
-
-def cues_in(text: str, body: Any) -> set[str]:
-    """The same, for a caller that already has the full text."""
+    text, body = full_text(message), None if isinstance(message, str) else message.body
     ends = ends_of(text)
     lowered = "\n " + ends.lower()
     is_data = '":' in text or (type(body) is dict and spoken(body) is None)
@@ -79,5 +74,11 @@ def cues_in(text: str, body: Any) -> set[str]:
 
 
 def cues_for(names: Iterable[str], aliases: Iterable[str] = ()) -> set[str]:
-    """The cue words to look up for a user. Without one of these or a watch word, `judge` returns None."""
+    """The cue words of a user. Without one of these or a watch word, `judge` returns None."""
     return {PERSON, *(name.lower() for name in (*names, *aliases))}
+
+
+def cue_texts(names: Iterable[str]) -> list[str]:
+    """What to search for: a message that has a cue word for these names holds one of these, in some case."""
+    words = {*(word.decode() for word in _PEOPLE | _MAYBE_PEOPLE), *(name.lower() for name in names)}
+    return sorted(word for word in words if not any(other in word for other in words - {word}))

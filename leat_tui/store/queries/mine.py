@@ -1,7 +1,7 @@
 """Messages to, from or about my names."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from leat_tui.model.record import URGENT
@@ -31,20 +31,14 @@ class Message(NamedTuple):
     post: str
 
 
-def candidates(
-    index: Index, streams: list[int], cues: Collection[str], watched: Sequence[str], after: int, through: int
-) -> list[int]:
-    """The messages in these streams, and those anywhere that have one of these cue words or folded texts."""
-    sources = [
-        f"SELECT n FROM refs WHERE kind = 'cue' AND target IN {JSON_LIST} AND n > ?",
-        f"SELECT n FROM records INDEXED BY by_stream WHERE stream IN {JSON_LIST} AND n > ?",
-    ]
-    values = [json.dumps(list(cues)), after, json.dumps(streams), after]
-    if watched:
-        sources.append("SELECT value FROM json_each(?)")
-        values.append(json.dumps(holding(index, [watched], after)))
-    sql = f"SELECT n FROM records WHERE n IN ({' UNION '.join(sources)}) AND n <= ? AND chat ORDER BY n"
-    return index.numbers(sql, *values, through)
+def candidates(index: Index, streams: list[int], texts: Sequence[str], after: int, through: int) -> list[int]:
+    """The messages in these streams, and those anywhere that hold one of these folded texts."""
+    in_streams = f"SELECT n FROM records INDEXED BY by_stream WHERE stream IN {JSON_LIST} AND n > ?"
+    return index.numbers(
+        f"SELECT n FROM records WHERE n IN ({in_streams} UNION SELECT value FROM json_each(?)) "
+        "AND n <= ? AND chat ORDER BY n",
+        *(json.dumps(streams), after, json.dumps(holding(index, [texts], after)), through),
+    )
 
 
 def messages(index: Index, numbers: list[int], senders: Sequence[str], after: int, through: int) -> list[Message]:
