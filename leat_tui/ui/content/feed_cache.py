@@ -26,6 +26,9 @@ class FeedCache:
         self._huge = {key: item for key, item in self._huge.items() if self._is_still_there(item)}
         self._editions = {key: self._editions[key] for key in self._huge}
 
+    def forget_steps(self) -> None:
+        self._links.clear()
+
     def _is_still_there(self, item: FeedItem) -> bool:
         key, store, entry, _ = item
         in_feed = self.feed.key_of(store, entry) == key and self.feed.count(key, just_after(key), 1)

@@ -67,6 +67,11 @@ class Timeline(Scrolling):
         self._contexts.clear()
         self._version += 1
 
+    def put_away(self) -> None:
+        """A pane remembers dozens of earlier pages, which need only their place."""
+        self.items.forget_steps()
+        self._contexts.clear()
+
     def clear(self) -> None:
         """Forget all that names a record by its place in the index."""
         self.selected = self.first_unread = self.marked = None

@@ -120,6 +120,10 @@ class TimelinePage(Page):
             item = next((one.item for one in reversed(self.body.shown) if one.item.outgoing), None)
         return item if item and item.outgoing else None
 
+    def leave(self) -> None:
+        self.body.put_away()
+        super().leave()
+
     def toggle_fold(self) -> bool:
         body, item = self.body, self.selected()
         if self._unsent.group_at(item.key):
