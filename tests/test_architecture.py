@@ -64,3 +64,27 @@ def test_posix_calls_are_only_in_system(sources):
     assert POSIX.search(sources["leat_tui.system.locks"])
     found = {name: POSIX.search(source) for name, source in sources.items() if not name.startswith("leat_tui.system")}
     assert {name: match[0] for name, match in found.items() if match} == {}
+
+
+def possessive_groups(pattern):
+    """How each group opens that is repeated with `*+` or the like."""
+    pattern, opened = re.sub(r"\\.|\[(?:\\.|[^\]\\])+\]", "x", pattern), []
+    for bracket in re.finditer(r"\(|\)((?:[*+?]|\{[\d,]+\})\+)?", pattern):
+        if bracket[0] == "(":
+            opened.append(pattern[bracket.start() :][:3])
+        elif (opening := opened.pop() if opened else "") and bracket[1]:
+            yield opening
+
+
+def test_a_group_that_repeats_possessively_is_atomic(sources):
+    """Before 3.11.5, as in Debian 12, `(?:…)*+` goes on from where its last try failed, and can match for ever."""
+    found = [
+        (name, opening)
+        for name, source in sources.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Constant | ast.JoinedStr)
+        for parts in [getattr(node, "values", [node])]
+        for opening in possessive_groups("".join(str(one.value) for one in parts if isinstance(one, ast.Constant)))
+    ]
+    assert found
+    assert [one for one in found if one[1] != "(?>"] == []

@@ -25,7 +25,7 @@ _ALTERNATIVE = r'"[^"]+"(?![^\s,])|[^\s,]+'
 # A quote opens a phrase only at the start of a word, and only if another ends a word.
 _WORD = re.compile(
     rf"(?P<nots>(?:-?not:(?=\S))*)(?:(?P<minus>-?)(?P<name>{'|'.join(FILTERS)}):(?=\S))?"
-    rf"(?P<value>(?(name)(?:(?<=any:)(?:{_ALTERNATIVE}|,)++|(?:(?<=after:)|(?<=before:))(?i:{PERIOD})(?!\S))|(?!))"
+    rf"(?P<value>(?(name)(?:(?<=any:)(?>{_ALTERNATIVE}|,)++|(?:(?<=after:)|(?<=before:))(?i:{PERIOD})(?!\S))|(?!))"
     r'|"(?P<phrase>[^"]+)"(?!\S)|\S+)'
 )
 _NUMBER = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\d+(?:[.,]\d+)*")

@@ -10,7 +10,7 @@ from leat_tui.render.lines import Line
 # A name such as "payload: " may come first.
 _START = re.compile(r'(\w[\w ]{0,30}: )?(?=\{ *"|\[ *[{\["\d])')
 # The last token may be unfinished, because a long text is cut before it gets here.
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?$)|[{}\[\],:]|-?\d[\d.eE+-]*|true|false|null|[-a-z]{1,4}$')
+_TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+(?:"|\\?$)|[{}\[\],:]|-?\d[\d.eE+-]*|true|false|null|[-a-z]{1,4}$')
 _DEEPEST_INDENT = 12
 
 

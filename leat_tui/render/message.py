@@ -32,7 +32,7 @@ _SEARCHED = 200_000
 _WIDE, _SHORT = 88, 3
 _NARROW = 64
 # Starts with a letter, and has no character that could begin markup, a mention, an address or JSON.
-_PLAIN = re.compile(r"[A-Za-z](?:[A-Za-z0-9 !\"#$%&'()+,./;=?-]++|:(?!//))*+")
+_PLAIN = re.compile(r"[A-Za-z](?>[A-Za-z0-9 !\"#$%&'()+,./;=?-]++|:(?!//))*+")
 # The whole payload of a question from `ask`. It tells a reader nothing that the words don't.
 _QUESTION_MARKER = {"type": "question"}
 _LABEL_STYLES = {"urgent": "error+bold", "high": "warning", "type": "accent", "tag": "muted", "mismatch": "error"}

@@ -9,7 +9,7 @@ from leat_tui.model.needs.structured import split
 from leat_tui.model.needs.wording import any_of, in_earnest
 
 # In "the API key", a word that happens to be a name describes a thing.
-_ONE = r"(?:the (?=[\w-]{1,128}+(?:[^ ]|$| (?:to|and|for|before|\w+s)\b)))?+(?!the )@?[\w-]{1,128}+"
+_ONE = r"(?>the (?=[\w-]{1,128}+(?:[^ ]|$| (?:to|and|for|before|\w+s)\b)))?+(?!the )@?[\w-]{1,128}+"
 _AWAITED = re.compile(
     r"\b(?:(?:waiting|awaiting|need|blocked on|until)(?: [\w#'-]{1,40}){1,5}? from"
     r"|(?:wait(?:ing)?|blocked|stuck|holding|depend(?:ing|ent)?|gated|paused) (?:for|on|by)|awaiting|pending|until|till"

@@ -38,7 +38,7 @@ _UNMARKED_QUESTION = re.compile(
     r"|(?:ok|okay) to|any objections?)\b"
     r"|^(?:(?:is|are|was|does|did|should|has) (?:we|it|there|the|this|that|they|anyone)"
     r"|(?:which|what|where|when|who|why|how)(?: \w+){0,3} (?:is|are|does|do|should|can|will|would))\b"
-    r"(?:[^.:!]|\.\w){0,200}+$|\by/n\b|\byes or no\b"
+    r"(?>[^.:!]|\.\w){0,200}+$|\by/n\b|\byes or no\b"
 )
 
 _STRONG_ORDERS = (

@@ -18,10 +18,10 @@ _EMPTY_SECTION = re.compile(
     r"[\s:*_|?=-]{1,12}(?:none|nothing|n/a|no(?! \w)|nil|0)\b",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"\S(?:[^\n.!?。！？]++|[.!?]++(?![*_)\"”]{0,3}(?:\s|$))|(?<=\be\.g|\bi\.e|.\bvs)\.)*+[^\s\w]*+")
+_SENTENCE = re.compile(r"\S(?>[^\n.!?。！？]++|[.!?]++(?![*_)\"”]{0,3}(?:\s|$))|(?<=\be\.g|\bi\.e|.\bvs)\.)*+[^\s\w]*+")
 # A sentence that runs on is read in parts, so that no pattern can take long over it.
 _PART = re.compile(r"\S.{0,800}(?!\S)|\S{1,800}")
-_DECORATION = re.compile(r"(?:[^\w@¿]++|\d{1,2}[.)]\s)*+")
+_DECORATION = re.compile(r"(?>[^\w@¿]++|\d{1,2}[.)]\s)*+")
 _LIST_NUMBER = re.compile(r"(?<![^\s])(\d{1,2})\.(?= \S)")
 _PLAIN = str.maketrans({"’": "'", "*": None})
 

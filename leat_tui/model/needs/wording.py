@@ -9,7 +9,7 @@ def any_of(*patterns: str) -> re.Pattern[str]:
 
 
 # The rest of a clause. Bounded, like every gap here, so that time stays linear.
-_REST = r"(?:(?! but | and (?:i|we|now) )[^,;:—–]){0,160}+"
+_REST = r"(?>(?! but | and (?:i|we|now) )[^,;:—–]){0,160}+"
 CONSENT = (
     r"approval|sign[- ]?off|go[- ]ahead|green ?light|permission|authori[sz]ation|consent|confirmation|blessing|ok|okay"
     r"|thumbs[- ]up|go/no-go|nod"
@@ -41,7 +41,7 @@ _HOLLOW = any_of(
     rf"(?:(?<!soon )(?<!long )as|like) you {_REST}|you (?:asked|requested|said|approved|chose|picked|mentioned){_REST}",
     # What the software does, in a report of work on it.
     r"^(?:i(?:'ve| have)? )?(?:fixed|added|implemented|documented|wrote|refactored|removed|renamed|tested|covered) "
-    r"(?:(?! but | and (?:i|we|now|need|am)\b|\byou|please|,(?! which| where))[^;:—–(]){0,200}+",
+    r"(?>(?! but | and (?:i|we|now|need|am)\b|\byou|please|,(?! which| where))[^;:—–(]){0,200}+",
     # Only supposed.
     rf"(?:if|in case|should|whenever|when) (?:i|we) (?:get|hit|run|need|am|are|find|see|have|can't){_REST}",
     rf"(?:i'll|i will|we'll|will) (?:only )?(?:ask|ping|flag|escalate|let you know|shout|tell you|check|report){_REST}",
