@@ -10,6 +10,7 @@ import time
 import zlib
 from collections import deque
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _IDLE_FACTOR, _LONGEST_STRETCH = 3, 10
 _ROUND_TRIPS = 4
 # This many pulls in quick succession, all with new records, are a flood. Each is then followed by a rest, in seconds.
 _FLOOD_PULLS, _FLOOD_REST = 8, 0.3
+# If this many in a row each bring several records, at this rate a second, nobody reads along, and the rest is longer.
+_UNREAD_PULLS, _UNREAD_RATE, _LONG_REST = 3, 25, 0.7
 # Written in the state's folder, which every worker watches, when a fetch has brought something.
 NEWS = "news"
 _STAMP = struct.Struct("ddI")
@@ -68,8 +71,8 @@ class Cadence:
         self._last_n: int | None = None
         self._live_until, self._idle_from = 0.0, time.monotonic() + IDLE_SECONDS
         self._round_trip = math.inf
-        # When each of the last few pulls that brought records ended.
-        self._arrivals: deque[float] = deque(maxlen=_FLOOD_PULLS)
+        # When each of the last few pulls that brought records ended, and the last n then.
+        self._arrivals: deque[tuple[float, int]] = deque(maxlen=_FLOOD_PULLS)
 
     def fetched(self, fetch: Fetch) -> None:
         self._round_trip = min(self._round_trip, fetch.ended - fetch.began)
@@ -79,15 +82,18 @@ class Cadence:
         if self._last_n not in (None, last_n):
             now = time.monotonic()
             self._live_until, self._idle_from = now + LIVE_SECONDS, now + IDLE_SECONDS
-            self._arrivals.append(now)
+            self._arrivals.append((now, last_n))
         self._last_n = last_n
 
     @property
     def rests_until(self) -> float:
         """In a flood, pulls are spaced out, since each costs the same however much it brings."""
-        times = self._arrivals
-        is_flood = len(times) == _FLOOD_PULLS and times[-1] - times[0] < _FLOOD_PULLS * _FLOOD_REST
-        return times[-1] + _FLOOD_REST if is_flood else 0
+        pulls = self._arrivals
+        too_fast = [n - had > max(2, _UNREAD_RATE * (at - since)) for (since, had), (at, n) in pairwise(pulls)]
+        if sum(too_fast[-_UNREAD_PULLS:]) == _UNREAD_PULLS:
+            return pulls[-1][0] + _LONG_REST
+        is_flood = len(pulls) == _FLOOD_PULLS and pulls[-1][0] - pulls[0][0] < _FLOOD_PULLS * _FLOOD_REST
+        return pulls[-1][0] + _FLOOD_REST if is_flood else 0
 
     def pause(self, bus: Bus, *, is_remote: bool) -> float:
         now, usual = time.monotonic(), bus.poll_seconds

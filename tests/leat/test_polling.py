@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 
 import pytest
 
@@ -163,12 +164,14 @@ def test_the_pause_at_first_when_live_afterwards_and_idle(place, poll, round_tri
     assert tuple(found) == pauses
 
 
-def test_pulls_rest_in_a_flood_and_not_after_a_few_messages(monkeypatch):
-    def rests_after(count, gap):
-        cadence = Cadence()
-        for n in range(count + 1):
-            monkeypatch.setattr("time.monotonic", lambda n=n: 100 + n * gap)
-            cadence.indexed(n)
-        return cadence.rests_until > 100 + count * gap
-
-    assert [rests_after(3, 0.05), rests_after(20, 1), rests_after(20, 0.05)] == [False, False, True]
+@pytest.mark.parametrize(
+    ("gains", "gap", "rest"),
+    [([1] * 3, 0.05, 0), ([1] * 20, 1, 0), ([1] * 20, 0.05, 0.3), ([40] * 20, 0.8, 0.7), ([1] * 19 + [9000], 1, 0)],
+    ids=["a few", "steady", "a flood", "too fast to read", "a backlog"],
+)
+def test_pulls_rest_only_in_a_flood(monkeypatch, gains, gap, rest):
+    cadence = Cadence()
+    for step, n in enumerate(accumulate([0, *gains])):
+        monkeypatch.setattr("time.monotonic", lambda step=step: 100 + step * gap)
+        cadence.indexed(n)
+    assert max(0, cadence.rests_until - 100 - len(gains) * gap) == pytest.approx(rest)
