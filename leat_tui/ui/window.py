@@ -31,6 +31,7 @@ from leat_tui.ui.drafting import Drafting
 from leat_tui.ui.hub import Hub, OpenBus
 from leat_tui.ui.keys import Keys
 from leat_tui.ui.layout import Box
+from leat_tui.ui.leaks import drop_what_is_gone
 from leat_tui.ui.opening import Start, first_arrangement, link_to
 from leat_tui.ui.polling import POLL_SECONDS, Poller
 from leat_tui.ui.presence import Presence
@@ -432,10 +433,7 @@ class Window(Screen[None]):
         notices[:] = [*notices[-199:], (clock.now(), words)]
 
     def toast(self, text: str, title: str, severity: SeverityLevel) -> None:
-        # Textual leaves the holder of a toast that was cleared, and they would pile up.
-        for holder in self.query("ToastHolder"):
-            if holder.is_mounted and not holder.children:
-                holder.remove()
+        drop_what_is_gone(self)
         self.app.notify(text, title=title, severity=severity, timeout=8, markup=False)
 
     def copy(self, text: str) -> None:

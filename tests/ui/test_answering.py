@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from textual._styles_cache import StylesCache
 
 from leat_tui.model import clock
 from leat_tui.model.steering import HOLD_TEXT, RELEASE_TEXT
@@ -202,9 +203,10 @@ async def test_the_selection_stays_on_its_message_when_a_new_index_is_swapped_in
 
 async def test_toasts_that_were_cleared_leave_nothing_behind(bus, agents):
     async with opened(bus) as screen:
-        for n in range(5):
+        for n in range(15):
             screen.window.toast(f"toast {n}", "", "information")
             await screen.sees(f"toast {n}")
             screen.app.clear_notifications()
             await screen.until(lambda: not screen.window.query("Toast"))
         await screen.until(lambda: len(screen.window.query("ToastHolder")) <= 1)
+        assert StylesCache.get_inner_outer.cache_info().currsize < 15
