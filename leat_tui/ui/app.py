@@ -106,8 +106,6 @@ class LeatApp(App[str], inherit_bindings=False):
             if not self.window.hub.buses:
                 self._action_requested(ActionRequested("buses"))
             gc.freeze()
-            # Closed views are cycles, which a command's lazy collector would leave lying for hours.
-            gc.set_threshold(5000, 4, 4)
             gc.enable()
 
     @on(ActionRequested)
