@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -57,9 +56,7 @@ class Tools:
             draft, parent = Draft(self._name, "", chan.removeprefix("#"), text, tag, reply_to), None
             if reply_to:
                 bus.syncing.refresh()
-                parent = bus.sending.find_parent(reply_to, required=not (names or chan))
-                if parent and not (names or chan):
-                    draft = replace(bus.sending.reply_to(parent), text=text, tag=tag)
+                draft, parent = bus.sending.with_parent(draft, is_addressed=bool(names or chan))
             sent = bus.sending.send(draft, names, parent)
             return "\n".join([*(f"sent {one.record_id} to {one.draft.destination}" for one in sent), *notices])
 

@@ -7,13 +7,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from leat_tui.buses.features import Feature
-from leat_tui.cli.opening import bus_for, exit_code, print_records, refresh, refreshed, service_for, warn_of_skipped
+from leat_tui.cli.opening import (
+    bus_for,
+    exit_code,
+    print_records,
+    refresh,
+    refreshed,
+    service_for,
+    since_and_limit,
+    warn_of_skipped,
+)
 from leat_tui.cli.output import ProgressLine, note, say, say_json
 from leat_tui.errors import UsageError
 from leat_tui.model.names import channel_key, check_name, dm_key
 from leat_tui.model.plural import counted
 from leat_tui.model.query import parse_query
-from leat_tui.model.when import parse_when
 from leat_tui.render.plain import as_text
 from leat_tui.render.safe import safe_line
 from leat_tui.service.bus import BusService
@@ -24,16 +32,14 @@ from leat_tui.store.queries.search import Exactly
 def log(options: Namespace) -> None:
     with bus_for(options) as bus:
         chan = bus.history.channel(options.chan)
-        since = parse_when(options.since, bus.store.config.utc) if options.since else None
-        if options.limit is not None and options.limit < 1:
-            raise UsageError("--limit is a number above 0")
+        since, limit = since_and_limit(bus, options)
         refresh(bus, thorough=True)
         if options.skipped:
             return _print_skipped(bus, options)
         warn_of_skipped(bus)
         fields = Exactly(options.sender, options.to, chan, options.tag, options.type, since)
         with _shown(bus, options) as shown:
-            print_records(shown, shown.history.log(fields, options.limit), options)
+            print_records(shown, shown.history.log(fields, limit), options)
 
 
 @contextmanager

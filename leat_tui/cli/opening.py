@@ -11,6 +11,7 @@ from leat_tui.desk.receipts import receipt_state
 from leat_tui.errors import UsageError
 from leat_tui.model.names import check_name
 from leat_tui.model.plural import counted
+from leat_tui.model.when import parse_when
 from leat_tui.render.plain import as_text
 from leat_tui.render.safe import safe_json
 from leat_tui.service.bus import BusService
@@ -73,6 +74,12 @@ def seconds_to_wait(options: Namespace) -> float | None:
         raise UsageError("--wait is a number of seconds, 0 or more")
     seconds: float | None = options.wait
     return seconds
+
+
+def since_and_limit(bus: BusService, options: Namespace) -> tuple[float | None, int | None]:
+    if options.limit is not None and options.limit < 1:
+        raise UsageError("--limit is a number above 0")
+    return parse_when(options.since, bus.store.config.utc) if options.since else None, options.limit
 
 
 @contextmanager

@@ -13,12 +13,12 @@ from leat_tui.cli.opening import (
     refresh,
     seconds_to_wait,
     service_for,
+    since_and_limit,
     warn_of_ignored,
     warn_of_skipped,
 )
 from leat_tui.cli.output import note, say, warn
 from leat_tui.errors import TimedOut, UsageError
-from leat_tui.model.when import parse_when
 from leat_tui.render.safe import safe
 from leat_tui.service.bus import BusService
 from leat_tui.system.pipes import write_unless
@@ -41,16 +41,10 @@ def _nothing_new(bus: BusService, options: Namespace) -> None:
         (say if bus.store.dialect.can(Feature.AGENT_BUS_COMMANDS) else note)("(no new messages)")
 
 
-def _since_and_limit(bus: BusService, options: Namespace) -> tuple[float | None, int | None]:
-    if options.limit is not None and options.limit < 1:
-        raise UsageError("--limit is a number above 0")
-    return parse_when(options.since, bus.store.config.utc) if options.since else None, options.limit
-
-
 def read(options: Namespace) -> None:
     seconds = seconds_to_wait(options)
     with bus_for(options) as bus:
-        since, limit = _since_and_limit(bus, options)
+        since, limit = since_and_limit(bus, options)
         _start_reading(bus, options)
         deadline, count = time.monotonic() + (seconds or 0), 0
         # Another reader under this name may take the mail first, and then the wait goes on.
@@ -72,7 +66,7 @@ def read(options: Namespace) -> None:
 
 def peek(options: Namespace) -> None:
     with bus_for(options) as bus:
-        since, limit = _since_and_limit(bus, options)
+        since, limit = since_and_limit(bus, options)
         _start_reading(bus, options)
         numbers = [n for name in bus.store.names for n in bus.reading.peek(name, options.sender, since)][:limit]
         print_records(bus, numbers, options)

@@ -3,7 +3,6 @@
 import json
 import sys
 from argparse import Namespace
-from dataclasses import replace
 
 from leat_tui.cli.opening import bus_for, refresh, service_for, warn_of_skipped
 from leat_tui.cli.output import ProgressLine, already_done, note, say, say_json, warn
@@ -56,11 +55,7 @@ def send(options: Namespace) -> None:
         )
         if options.reply_to:
             refresh(bus)
-            if parent := sending.find_parent(options.reply_to, required=not is_addressed):
-                reply = sending.reply_to(parent)
-                draft = replace(draft, sender=reply.sender)
-                if not is_addressed:
-                    draft = replace(draft, to=reply.to, chan=reply.chan)
+            draft, parent = sending.with_parent(draft, is_addressed=is_addressed)
         if options.attach:
             sending.check(draft, to, parent, options.attach)
             draft, copy = sending.attach(draft, options.attach)

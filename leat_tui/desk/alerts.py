@@ -22,7 +22,7 @@ _LONGEST_SUMMARY = 400
 class Alert(NamedTuple):
     # "inbox", "urgent", "loop", or "search" and the search's title.
     reason: str
-    session: BusStore
+    store: BusStore
     # For a loop, its newest message.
     entry: Entry
     # For an inbox item: our words for why it needs the user, and the sender's sentence that asks.
@@ -119,7 +119,7 @@ def _record_alerts(look: Look, new: set[int], searches: Mapping[str, str]) -> li
 
 
 def _is_muted(alert: Alert, muted: Collection[str]) -> bool:
-    bus, record = alert.session.key, alert.entry.record
+    bus, record = alert.store.key, alert.entry.record
     return (
         View("conversation", bus, conversation_of(record)).key in muted or View("lane", bus, record.sender).key in muted
     )
@@ -138,7 +138,7 @@ def alert_json(burst: Sequence[Alert]) -> dict[str, Any]:
     return {
         "reason": alert.reason,
         "count": len(burst),
-        "bus": alert.session.title,
+        "bus": alert.store.title,
         "id": record.id,
         "from": record.sender,
         "to": destination(record),

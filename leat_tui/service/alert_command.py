@@ -83,7 +83,7 @@ class AlertCommand:
         finally:
             # Also after a failure: the command may have done its work, and trying again could double it.
             for store, (_, reached) in due.items():
-                _save(store, reached, [one.entry.fingerprint for one in burst if one.session is store])
+                _save(store, reached, [one.entry.fingerprint for one in burst if one.store is store])
 
 
 def _marks_note(store: BusStore) -> str:

@@ -155,13 +155,18 @@ class Sending:
                 self._syncing.send_receipts()
         return sent
 
-    def find_parent(self, record_id: str, *, required: bool) -> Entry | None:
-        """With a recipient given, an id that we lack may be one that only an agent knows."""
-        if required:
-            return require_record(self._session, record_id)
-        if not (parent := self._session.index.find(record_id)):
-            self._syncing.notice(f"there is no record with the id {record_id!r} here; replying to it all the same")
-        return parent
+    def with_parent(self, draft: Draft, *, is_addressed: bool) -> tuple[Draft, Entry | None]:
+        """The record that `draft.reply_to` names, and the draft as an answer to it. A recipient that was given stays.
+
+        With a recipient given, an id that we lack may be one that only an agent knows.
+        """
+        session, wanted = self._session, draft.reply_to
+        if not (parent := session.index.find(wanted) if is_addressed else require_record(session, wanted)):
+            self._syncing.notice(f"there is no record with the id {wanted!r} here; replying to it all the same")
+            return draft, None
+        reply = self.reply_to(parent)
+        where = draft if is_addressed else reply
+        return replace(draft, sender=reply.sender, to=where.to, chan=where.chan), parent
 
     def record_of(self, sent: Outgoing) -> Record:
         """It is on the bus, so a failure to read it back is no failure."""

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -83,7 +82,7 @@ class WorktreeTrimmer(WorktreeBus):
                 return Trimming(commit.lanes)
             # Slow work comes first: agents wait while we hold the index's lock.
             git.store(commit.made)
-            self._ask_hooks_about(commit)
+            self._ask_hooks(commit.blobs, commit.message)
             index = Path(git.repo.index_path())
             with ExitStack() as stack:
                 swaps = [
@@ -101,14 +100,6 @@ class WorktreeTrimmer(WorktreeBus):
             with suppress(Refused):
                 self._run_hook("post-commit", [], {})
             return Trimming(commit.lanes, commit.made[-1].sha)
-
-    def _ask_hooks_about(self, commit: _Commit) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            staged = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            Path(scratch, "index").write_bytes(self._index_with(commit.blobs))
-            Path(scratch, "message").write_text(commit.message, "utf-8")
-            for hook, arguments in (("pre-commit", []), ("commit-msg", [f"{scratch}/message"])):
-                self._run_hook(hook, arguments, staged)
 
 
 @contextmanager
