@@ -6,21 +6,21 @@ from typing import Literal, NamedTuple
 
 from leat_tui.model.plural import counted
 from leat_tui.model.record import Record
-from leat_tui.render.body import Body
+from leat_tui.render.body import Body, MessageRow
 from leat_tui.render.document import MOST_CHARACTERS, MOST_LINES, parse
 from leat_tui.render.emphasis import URL, emphasise
 from leat_tui.render.inline import spans
-from leat_tui.render.lines import Line, first_lines
+from leat_tui.render.lines import first_lines
 from leat_tui.render.plain import full_text
 from leat_tui.render.safe import gist, safe
 
 _STRETCH = 20_000
 
 
-def reader_lines(
+def reader_rows(
     record: Record, width: int, my_names: Collection[str] = (), terms: Sequence[str] = (), *, source: bool = False
-) -> Iterator[Line]:
-    """Prose is wrapped to `width`, and code and tables may be wider. Lines are made only as they are asked for.
+) -> Iterator[MessageRow]:
+    """Prose is wrapped to `width`, and code and tables may be wider. Rows are made only as they are asked for.
 
     A text too large to parse comes as its source, all of it wrapped.
     """
@@ -29,21 +29,24 @@ def reader_lines(
         text = safe(text).expandtabs(4)
         body = Body(width, my_names, terms, wrap_code=False)
         parts = None if source else parse(text)
-        rows = body.rows(parts) if parts else body.source_rows(emphasise(text, my_names))
-        yield from ([*row.lead, *row.body, *row.trail] for row in rows)
+        yield from body.rows(parts) if parts else body.source_rows(emphasise(text, my_names))
         return
-    for stretch in _stretches(record):
-        rows = Body(width, my_names, terms).source_rows([(safe(stretch).expandtabs(4), "text")])
-        yield from (row.body for row in rows)
+    offset = 0
+    for stretch, ends_line in _stretches(record):
+        body = Body(width, my_names, terms)
+        for row in body.source_rows([(safe(stretch).expandtabs(4), "text")]):
+            yield row._replace(start=offset + row.start)
+        offset += len(body.text) + ends_line
 
 
-def _stretches(record: Record) -> Iterator[str]:
+def _stretches(record: Record) -> Iterator[tuple[str, bool]]:
+    """Each with whether a newline follows it."""
     text, start = full_text(record), 0
     while len(text) - start > _STRETCH:
         newline = text.rfind("\n", start, start + _STRETCH)
-        yield text[start : start + _STRETCH] if newline < 0 else text[start:newline].removesuffix("\r")
+        yield (text[start : start + _STRETCH], False) if newline < 0 else (text[start:newline].removesuffix("\r"), True)
         start = start + _STRETCH if newline < 0 else newline + 1
-    yield text[start:]
+    yield text[start:], False
 
 
 class Copyable(NamedTuple):

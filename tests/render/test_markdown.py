@@ -11,7 +11,7 @@ import pytest
 
 from leat_tui.render import document, inline
 from leat_tui.render.lines import plain, width_of
-from leat_tui.render.reader import copyables, reader_lines
+from leat_tui.render.reader import copyables, reader_rows
 from leat_tui.render.safe import safe
 from tests.render import samples
 from tests.render.messages import block_of, message, picture, whole_row
@@ -202,6 +202,10 @@ def test_simple_lists_are_read_as_the_parser_reads_them():
             compared += 1
             assert document.parse(text) == document._parsed(text), text
     assert compared > 1000
+
+
+def reader_lines(record, width, source=False):
+    return [[*row.lead, *row.body, *row.trail] for row in reader_rows(record, width, source=source)]
 
 
 def test_the_reader_wraps_prose_but_not_code_or_tables():

@@ -9,6 +9,10 @@ from functools import partial
 import pytest
 
 from leat_tui.model import clock
+from leat_tui.model.record import Record
+from leat_tui.render.lines import plain
+from leat_tui.render.reader import reader_rows
+from leat_tui.ui.content.pager import Pager, Sheet
 from leat_tui.ui.opening import Start
 from tests.support.basics import leat
 from tests.support.screen import SMALL, opened
@@ -35,6 +39,40 @@ async def test_the_source_key_and_the_reader(bus, agents):
         assert "not found" in screen.text
         await screen.press("escape", "c", "j", "enter")
         assert screen.app.clipboard == WIDE and "$PAGER" in screen.text
+
+
+def searched(text, phrase, *keys):
+    """The marked words on each row of a narrow reader."""
+    pager = Pager()
+    pager.height = 4
+    pager.use(Sheet(reader_rows(Record("", "message", "ann", "operator", "", "id", "", 1, text), 20)))
+    for key, typed in [("/", ""), ("", phrase), ("enter", ""), *((key, key) for key in keys)]:
+        pager.press(key, typed)
+    return list(filter(None, (plain([one for one in line if "underline" in one[1]]) for line in pager.lines())))
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "marked"),
+    [
+        ("we dropped the old tiles today", "OLD tiles", ["old ", "tiles"]),
+        ("> - we dropped the old tiles today", "the old", ["the ", "old"]),
+        ("a\n" * 3 + "we dropped the old tiles today", "old tiles", ["old ", "tiles"]),
+        ("緑" * 9 + "青い海", "青い海", ["青", "い海"]),
+        ("x" * 19_998 + "seam" + "x" * 300_000, "seam", ["se", "am"]),
+        ("x" * 19_996 + "se\nam" + "x" * 300_000, "seam", []),
+        ("two\nlines", "twolines", []),
+        ("```\nfirst\n" + "x" * 200 + " far\n```", "far", ["far"]),
+    ],
+    ids=range(8),
+)
+def test_the_reader_finds_a_phrase_that_wraps(text, phrase, marked):
+    assert searched(text, phrase) == marked
+
+
+def test_the_readers_search_goes_round_both_ways():
+    text = "Needle\n" + "filler\n" * 3000 + "nEedle\nneEdle"
+    found = [searched(text, "needle", *keys) for keys in ("", "n", "nn", "nnn", "N", "NN", "NNN")]
+    assert [one for (one,) in found] == ["Needle", "nEedle", "neEdle", "Needle", "neEdle", "nEedle", "Needle"]
 
 
 async def test_a_link_an_id_and_the_command_are_copied(bus, agents):

@@ -5,15 +5,14 @@ from functools import partial
 from leat_tui.desk.feeds import FeedItem
 from leat_tui.model import clock
 from leat_tui.model.record import destination
-from leat_tui.render.lines import Line, plain
 from leat_tui.render.plain import full_text
-from leat_tui.render.reader import copyables, reader_lines
+from leat_tui.render.reader import copyables, reader_rows
 from leat_tui.render.safe import gist, safe
 from leat_tui.service.commands import opening_command, run_record_command
 from leat_tui.ui.actions.choosing import read, timeline_page
 from leat_tui.ui.actions.terminal import page_text
 from leat_tui.ui.background import Latest
-from leat_tui.ui.content.pager import Pager
+from leat_tui.ui.content.pager import Pager, Sheet
 from leat_tui.ui.content.rows import Row
 from leat_tui.ui.widgets.dialog import Question
 from leat_tui.ui.window import Window
@@ -30,13 +29,8 @@ def reader(window: Window) -> None:
     record, as_source = item.entry.record, item.entry.fingerprint in page.body.as_source
 
     def lay_out(width: int) -> None:
-        lines = reader_lines(record, width, item.store.names, page.terms, source=as_source)
-
-        def work() -> tuple[list[Line], list[str]]:
-            made = list(lines)
-            return made, list(map(plain, made))
-
-        job.start([], work, lambda made: pager.use(*made))
+        rows = reader_rows(record, width, item.store.names, page.terms, source=as_source)
+        job.start([], lambda: Sheet(rows), pager.use)
 
     def toggle_source(_: object) -> None:
         nonlocal as_source

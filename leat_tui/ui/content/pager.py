@@ -1,33 +1,62 @@
 """Lines that may be wider than the screen, with sideways scrolling and a search."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 
+from leat_tui.render.body import MessageRow
 from leat_tui.render.cells import cells
 from leat_tui.render.lines import Line, character_at, overlay, part, plain, width_of
 from leat_tui.ui.content.field import Field
 from leat_tui.ui.content.scrolling import Scrolling
 
 _STEPS = {"left": -1, "h": -1, "right": 1, "l": 1}
+# A search backwards looks at this many characters at a time.
+_STRETCH = 10_000
+
+
+class Sheet:
+    """Rows, and their text as it was before wrapping, so that a search finds a phrase that runs over a row's end."""
+
+    def __init__(self, rows: Iterable[MessageRow]) -> None:
+        self.lines: list[Line] = []
+        # For each line: where its own words start in `text`, and how many characters of margin stand before them.
+        self.starts: list[int] = []
+        self.margins: list[int] = []
+        pieces, end = [], 0
+        for row in rows:
+            words = plain(row.body)
+            pieces += ["\n" * (row.start - end), words]
+            end = row.start + len(words)
+            self.lines.append([*row.lead, *row.body, *row.trail])
+            self.starts.append(row.start)
+            self.margins.append(len(plain(row.lead)))
+        self.text = "".join(pieces)
+
+    def span(self, number: int) -> tuple[int, int]:
+        """Where a line's own words are in `text`, with any newline after them."""
+        return self.starts[number], self.starts[number + 1] if number + 1 < len(self.starts) else len(self.text)
 
 
 class Pager(Scrolling):
     """Scrolls like `Rows`. The lines must already be safe."""
 
     def __init__(self) -> None:
-        self._lines: Sequence[Line] = [[("…", "muted")]]
-        self._texts: Sequence[str] = ["…"]
+        self._sheet = Sheet([MessageRow([], [("…", "muted")], 0)])
         self.width, self.height = 80, 20
         self.top = self.left = 0
         self._typed: Field | None = None
         self._wanted = ""
-        # The line and the character of the match that was last gone to.
-        self._match: tuple[int, int] | None = None
+        # Where the match that was last gone to starts in the sheet's text.
+        self._match: int | None = None
 
-    def use(self, lines: Sequence[Line], texts: Sequence[str]) -> None:
-        """`texts` is the plain text of each line."""
-        self.top = self.top * len(lines) // max(1, len(self._lines))
-        self._lines, self._texts, self._match = lines, texts, None
+    @property
+    def _lines(self) -> list[Line]:
+        return self._sheet.lines
+
+    def use(self, sheet: Sheet) -> None:
+        self.top = self.top * len(sheet.lines) // max(1, len(self._lines))
+        self._sheet, self._match = sheet, None
 
     def rows_needed(self, most: int) -> int:
         return most
@@ -42,7 +71,7 @@ class Pager(Scrolling):
         self.scroll(len(self._lines))
 
     def sideways(self, direction: int) -> None:
-        widest = max(map(cells, self._texts[self.top : self.top + self.height]), default=0)
+        widest = max(map(width_of, self._lines[self.top : self.top + self.height]), default=0)
         self.left = max(0, min(self.left + direction * (self.width // 3), widest - self.width + 1))
 
     @property
@@ -72,32 +101,43 @@ class Pager(Scrolling):
         """What is being searched for, if anything."""
         if not (self._typed or self._wanted):
             return ""
-        outcome = (
-            "not found" if self._wanted and not self._match else "Enter keeps" if self._typed else "n next · N back"
-        )
+        is_missing = self._wanted and self._match is None
+        outcome = "not found" if is_missing else "Enter keeps" if self._typed else "n next · N back"
         return f"/{self._wanted}{'▏' * bool(self._typed)} · {outcome}"
 
-    def _starts(self, number: int) -> list[int]:
-        found = re.finditer(re.escape(self._wanted), self._texts[number], re.IGNORECASE) if self._wanted else ()
-        return [match.start() for match in found]
+    def _starts(self, low: int, high: int) -> Iterator[int]:
+        """Of the matches that start from `low` up to `high` in the sheet's text."""
+        pattern, end = re.compile(re.escape(self._wanted), re.IGNORECASE), high + len(self._wanted) - 1
+        while self._wanted and (found := pattern.search(self._sheet.text, low, end)):
+            yield found.start()
+            low = found.start() + 1
+
+    def _nearest(self, low: int, high: int, direction: int) -> int | None:
+        if direction > 0:
+            return next(self._starts(low, high), None)
+        stretches = (self._starts(max(low, end - _STRETCH), end) for end in range(high, low, -_STRETCH))
+        return next((found[-1] for found in map(list, stretches) if found), None)
 
     def _find(self, direction: int) -> None:
         """It goes round at either end."""
-        count, wanted = len(self._texts), self._wanted.lower()
-        line, at = self._match or (self.top, -1)
-        self._match = None
-        for step in range(count + 1) if wanted and count else ():
-            number = (line + step * direction) % count
-            if wanted in self._texts[number].lower():
-                starts = [start for start in self._starts(number)[::direction] if step or (start - at) * direction > 0]
-                if starts:
-                    self._show(number, starts[0])
-                    return
+        if not self._lines:
+            return
+        top = self._sheet.starts[min(self.top, len(self._lines) - 1)]
+        at = top if self._match is None else self._match + (direction > 0)
+        for low, high in [(at, len(self._sheet.text)), (0, at)][::direction]:
+            self._match = self._nearest(low, high, direction)
+            if self._match is not None:
+                return self._show(self._match)
 
-    def _show(self, number: int, start: int) -> None:
-        self._match, cell = (number, start), cells(self._texts[number][:start])
-        if not self.top <= number < self.top + self.height:
+    def _show(self, start: int) -> None:
+        sheet = self._sheet
+        number, last = (bisect_right(sheet.starts, at) - 1 for at in (start, start + len(self._wanted) - 1))
+        cell = width_of(part(sheet.lines[number], 0, sheet.margins[number] + start - sheet.starts[number]))
+        if not (self.top <= number and last < self.top + self.height):
             self.top = max(0, number - self.height // 3)
+        if last > number:
+            self.left = 0  # Only text that fits the screen is wrapped.
+            return
         if not self.left <= cell < self.left + self.width - 1 - cells(self._wanted):
             self.left = 0 if cell + cells(self._wanted) < self.width - 1 else max(0, cell - self.width // 3)
 
@@ -112,8 +152,11 @@ class Pager(Scrolling):
             first += 1  # The edge cuts a wide character.
         indent = " " * max(0, width_of(part(line, 0, first)) - self.left)
         line = part(line, first, first + 4 * self.width)
-        for start in self._starts(number):
-            if first - len(self._wanted) < start < first + len(plain(line)):
-                style = "match+underline" if (number, start) == self._match else "match"
-                line = overlay(line, start - first, start - first + len(self._wanted), style)
-        return [("‹" if self.left and self._texts[number] else " ", "muted"), (indent, "text"), *line]
+        low, high = self._sheet.span(number)
+        # The place in the sheet's text of the first character that is shown.
+        origin, size = low - self._sheet.margins[number] + first, len(self._wanted)
+        for start in self._starts(max(low, origin) - size + 1, min(high, origin + len(plain(line)))):
+            style = "match+underline" if start == self._match else "match"
+            line = overlay(line, max(start, low) - origin, min(start + size, high) - origin, style)
+        edge = "‹" if self.left and any(text for text, _ in self._lines[number]) else " "
+        return [(edge, "muted"), (indent, "text"), *line]
