@@ -8,7 +8,7 @@ from leat_tui.model.jsontext import compact
 from leat_tui.model.record import Record, alias_of, body_field, destination, payload_text
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
-from leat_tui.store.queries.bridged import with_alias
+from leat_tui.store.queries.bridged import aliases_of, known_aliases, with_alias
 
 _ALERTED, _ALERTS_KEPT = "alerted before the bridge", 500
 
@@ -40,7 +40,12 @@ def across_bridge(store: BusStore, open_buses: Iterable[BusStore]) -> list[BusSt
 def without_copies(store: BusStore, numbers: list[int], open_buses: Iterable[BusStore]) -> list[int]:
     if not (others := across_bridge(store, open_buses)):
         return numbers
-    return [entry.n for entry in store.index.each(numbers) if not is_copy(store, entry, others)]
+    # Only a record whose id is on both buses is worth reading.
+    aliases = aliases_of(store.index, numbers)
+    shared = {one for other in others for one in known_aliases(other.index, [alias for _, alias in aliases])}
+    suspects = store.index.each([n for n, alias in aliases if alias in shared])
+    copies = {entry.n for entry in suspects if is_copy(store, entry, others)}
+    return [n for n in numbers if n not in copies]
 
 
 def claim_alert(store: BusStore, record: Record, open_buses: Iterable[BusStore]) -> bool:

@@ -31,3 +31,17 @@ async def test_the_window_shows_it_once_with_its_channel(relay, on_both, tmp_pat
         await screen.sees("only on git", "lint is red")
         (line,) = [line for line in screen.text.split("\n") if "lint is red" in line]
         assert "→ #eng" in line
+
+
+async def test_a_search_counts_it_once_even_if_the_copy_came_first(relay, on_both, tmp_path):
+    on_both("#eng", "lint is red")
+    async with opened(relay.bus, tmp_path / "bus.git") as screen:
+        await screen.type("/lint", "enter")
+        await screen.sees("/lint (1)")
+        relay.say("far-200", "operator", "lint is amber", id="msg-0000000a", _via="git")
+        await screen.sees("/lint (2)")
+        clone = Clone(tmp_path / "bus.git", tmp_path / "other")
+        clone.write("far-200", "operator", "", body={"id": "msg-0000000a", "content": "lint is amber"})
+        clone.say("far-200", "operator", "lint is green")
+        await screen.until(lambda: "lint is green" in screen.pane)
+        await screen.sees("/lint (3)")

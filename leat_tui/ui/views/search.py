@@ -1,8 +1,9 @@
 """The messages that match a query."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from leat_tui.desk.bridged import across_bridge, without_copies
 from leat_tui.desk.feeds import Feed, FeedSource, Listed
 from leat_tui.desk.search import search
 from leat_tui.desk.views import View
@@ -13,11 +14,13 @@ from leat_tui.store.busstore import BusStore
 from leat_tui.ui.views.page import PageInputs
 from leat_tui.ui.views.timeline_page import TimelinePage
 
+# A copy can arrive before its original, so this many of the newest matches are compared again.
+_COMPARED_AGAIN = 200
+
 
 class _Searched(Listed):
     def __init__(self, store: BusStore, numbers: "array[int]") -> None:
         super().__init__(store, numbers)
-        self.extend = numbers.extend
         self.file, self.searched_to = store.index.file, store.index.last_n
 
 
@@ -53,15 +56,18 @@ class SearchPage(TimelinePage):
 
     def feed(self) -> Callable[[], Feed]:
         stores, earlier = self.stores, {source.store.key: source for source in self.body.feed.sources}
-        return lambda: Feed([self._find(store, earlier.get(store.key)) for store in stores])
+        return lambda: Feed([self._find(store, earlier.get(store.key), stores) for store in stores])
 
-    def _find(self, store: BusStore, earlier: FeedSource | None) -> Listed:
+    def _find(self, store: BusStore, earlier: FeedSource | None, stores: Sequence[BusStore]) -> Listed:
         """With an earlier result, only what is new is searched."""
         view, query = self.view, parse_query(self.view.subject, self.inputs.utc)
         known = earlier if isinstance(earlier, _Searched) and earlier.file == store.index.file else None
         known = None if query.unread else known
-        found = _Searched(store, array("l", known.numbers if known else ()))
+        numbers = array("l", known.numbers if known else ())
+        found, settled = _Searched(store, numbers), max(0, len(numbers) - _COMPARED_AGAIN)
         if view.subject.strip():
             after = max(known.searched_to, *known.numbers[-1:], 0) if known else 0
-            found.extend(search(store, query, None if self._author else view.within or None, self._author, after))
+            numbers.extend(search(store, query, None if self._author else view.within or None, self._author, after))
+        if others := across_bridge(store, stores):
+            numbers[settled:] = array("l", without_copies(store, numbers[settled:].tolist(), others))
         return found
