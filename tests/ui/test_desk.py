@@ -1,10 +1,13 @@
 import json
+import re
 import sys
 
 from textual import events
 
 from leat_tui.demo.team import Team, make_demo
 from leat_tui.model import clock
+from leat_tui.model.record import PERMISSION_REQUEST
+from leat_tui.model.steering import HOLD_TEXT
 from leat_tui.sync.locate import Setup
 from tests.support.agents import lane_on_bus
 from tests.support.basics import leat
@@ -112,3 +115,22 @@ async def test_the_board_and_the_picture_lead_to_their_messages(bus, agents):
         assert "where is the map?" in screen.pane
         await screen.press("C", "j", "enter")
         assert "▶ lead ⇄ scout" in screen.pane
+
+
+async def test_the_board_lists_colleagues_apart_from_agents(bus, agents):
+    def tagged(sender, to, tag, text, payload=None):
+        agents.write(sender, to, "", key=tag, body={"content": text, "thread_id": tag, "payload": payload})
+
+    tagged("holder", "api", "HOLD", HOLD_TEXT)
+    tagged("api", "holder", "HOLD", "Holding.")
+    tagged("decider", "api", "DECISION", "Allowed.", {"type": "decision"})
+    tagged("api", "asked", "PERMISSION", "Permission for Bash", PERMISSION_REQUEST)
+    tagged("api", "web", "DECISION", "We use Postgres.")
+    tagged("lead", "web", "HOLD", HOLD_TEXT)
+    agents.write("lead", "#agent-status", "", type="agent-status", key="status", body={"status": "working"})
+    agents.write("web", "#general", "hello")
+    agents.say("asked", "#general", "hello")
+    async with opened(bus) as screen:
+        await screen.press("B")
+        names = re.findall(r"^\W?(\w+)", screen.pane.partition("AGENT")[2], re.MULTILINE)
+        assert names == ["api", "lead", "web", "PEOPLE", "asked", "decider", "holder"]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from leat_tui.desk import board
 from leat_tui.desk.listing import is_person
+from leat_tui.desk.people import colleagues
 from leat_tui.desk.rings import Loop
 from leat_tui.desk.statuses import AgentStatus
 from leat_tui.desk.tasks import assignments
@@ -35,14 +36,22 @@ class BoardPage(ReportPage):
         bus = self.inputs.buses[store.key]
         statuses, agents = bus.service.steering.statuses(), board.agents(store, bus.survey.loops)
         agents += [board.Agent(name) for name in sorted(statuses.keys() - {agent.name for agent in agents})]
-        agents = [agent for agent in agents if not is_person(agent.name, store)][:MOST_ROWS]
-        if not agents:
-            return
+        agents, people = [one for one in agents if not is_person(one.name, store)], colleagues(store, statuses)
+        # Whoever is in a loop stays among the agents, so that no record can take a runaway off the board.
+        others = {one.name: one for one in agents if one.name in people and not one.loops}
+        if agents := [one for one in agents if one.name not in others][:MOST_ROWS]:
+            yield from self._team_rows(store, agents, statuses)
+        if others:
+            yield from (*[Row([])] * bool(agents), heading("PEOPLE"))
+            names = _name_width([*agents, *others.values()])
+            yield from (_person_row(store, others[name], names) for name in sorted(others)[:MOST_ROWS])
+
+    def _team_rows(self, store: BusStore, agents: list[board.Agent], statuses: dict[str, AgentStatus]) -> Iterator[Row]:
         loops = {loop.key: loop for agent in agents for loop in agent.loops}
         yield from (_loop_row(store, loop) for loop in loops.values())
         # Stopped agents come first and quiet ones last. Between them the order is by name, so that rows stay put.
         agents.sort(key=lambda one: (not _is_stopped(statuses.get(one.name)), _is_quiet(one), one.name.casefold()))
-        names = min(24, max(5, *(len(agent.name) for agent in agents))) + 2
+        names = _name_width(agents)
         # One scale for all, with headroom so that neighbouring rows don't run together.
         most = max(count for agent in agents for count in agent.activity) * 4 // 3 + 1 if self.body.width >= 72 else 0
         yield heading(f"{'AGENT':<{names}}LAST ACTIVE  {'LAST 24 H     ' * bool(most)}STATE")
@@ -52,6 +61,15 @@ class BoardPage(ReportPage):
             yield from tasks.get(agent.name, ())
         if "" in tasks:
             yield from (Row([]), heading("TASKS THAT NO AGENT HERE HOLDS"), *tasks[""])
+
+
+def _name_width(agents: list[board.Agent]) -> int:
+    return min(24, max(5, *(len(agent.name) for agent in agents))) + 2
+
+
+def _person_row(store: BusStore, person: board.Agent, names: int) -> Row:
+    line = [*name_cell(person.name, names), (clock.ago(person.active) if person.active else "", "text")]
+    return Row(line, Involving(Link(View("lane", store.key, person.name)), (person.name,)))
 
 
 def _loop_row(store: BusStore, loop: Loop) -> Row:
