@@ -15,6 +15,7 @@ from textual import events, on
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 from textual.constants import DEFAULT_THEME
+from textual.drivers import linux_driver
 from textual.theme import Theme
 
 from leat_tui.errors import LeatError
@@ -22,7 +23,7 @@ from leat_tui.service.service import Service
 from leat_tui.system import log, processes
 from leat_tui.ui.dispatch import answer, perform
 from leat_tui.ui.opening import Start
-from leat_tui.ui.pasting import PASTE_GAP, PasteDetector, Press
+from leat_tui.ui.pasting import PASTE_GAP, PASTE_PAUSE, Burst, BurstParser, Gathering, PasteDetector, Press, press_of
 from leat_tui.ui.routing import press
 from leat_tui.ui.theming import textual_theme
 from leat_tui.ui.widgets.address import AddressLine
@@ -38,6 +39,8 @@ class _MissingKeys(Enum):
 
 # Textual drops the Alt of Alt+Enter, which would send the message, and has no public way to add a key.
 cast(dict[str, object], ANSI_SEQUENCES_KEYS)["\x1b\r"] = (_MissingKeys.ALT_ENTER,)
+# Nor has it a way to choose its parser.
+vars(linux_driver)["XTermParser"] = BurstParser
 
 
 class LeatApp(App[str], inherit_bindings=False):
@@ -65,7 +68,7 @@ class LeatApp(App[str], inherit_bindings=False):
 
     def __init__(self, service: Service, names: tuple[str, ...] = (), start: Start | None = None) -> None:
         self.window = Window(service, names, self.post, lambda sequence: self.to_terminal(sequence), start or Start())
-        self.pastes = PasteDetector()
+        self.pastes, self.gathering = PasteDetector(), Gathering()
         self._first_theme = textual_theme(self.window.palette.theme)
         # Left to itself, Textual turns the terminal's own colours into black on black under NO_COLOR.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
@@ -124,18 +127,48 @@ class LeatApp(App[str], inherit_bindings=False):
         super()._handle_exception(error)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste):
+        if isinstance(event, events.Key | events.Paste | Burst):
             await self._start()
             self.app_focus = True
             if isinstance(event, events.Paste):
-                await self._take(Press("", event.text), event.time) if event.text else None
+                await self._paste(self.gathering.take() + event.text, event.time)
+            elif isinstance(event, Burst):
+                await self._take_burst(event.keys)
+            elif self.gathering.goes_on_with([event]):
+                self._gather([event])
             else:
-                text = event.character if event.is_printable and event.character else ""
-                await self._take(Press(text if text.strip() else event.key, text), event.time)
+                await self._paste(self.gathering.take(), event.time)
+                await self._take(press_of(event), event.time)
             return
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.window.terminal_focus_changed(isinstance(event, events.AppFocus))
         await super().on_event(event)
+
+    async def _paste(self, text: str, at: float) -> None:
+        if text:
+            await self._take(Press("", text), at)
+
+    async def _take_burst(self, keys: list[events.Key]) -> None:
+        from leat_tui.ui.bursts import begins_with_command, is_typing
+
+        if self.gathering.goes_on_with(keys):
+            return self._gather(keys)
+        await self._paste(self.gathering.take(), keys[0].time)
+        presses = list(map(press_of, keys))
+        is_by_hand = begins_with_command(self.window, presses[0])
+        for done, key in enumerate(keys):
+            # Asked anew each time, since a key may not have led where it usually does.
+            if not (is_by_hand or is_typing(self.window, presses[done:])):
+                return self._gather(keys[done:])
+            await self._take(presses[done], key.time)
+
+    def _gather(self, keys: list[events.Key]) -> None:
+        self.gathering.add(keys)
+        asyncio.get_running_loop().call_later(PASTE_PAUSE, self.call_later, self._end_paste, keys[-1].time)
+
+    async def _end_paste(self, at: float) -> None:
+        if at == self.gathering.last_at:
+            await self._paste(self.gathering.take(), at)
 
     async def _take(self, pressed: Press, at: float) -> None:
         window = self.window

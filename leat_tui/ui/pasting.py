@@ -1,18 +1,76 @@
 """Telling a paste from typing, when the terminal doesn't mark it."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple, cast
+
+from textual import events
+from textual._xterm_parser import XTermParser
+from textual.message import Message
 
 # No hand presses the next key this many seconds after Enter.
 PASTE_GAP = 0.03
 # Once a paste is known, this much of a pause in it is put down to the network.
-_PASTE_PAUSE = 0.09
+PASTE_PAUSE = 0.09
 
 
 class Press(NamedTuple):
     key: str
     # What it would type.
     text: str
+
+
+def press_of(key: events.Key) -> Press:
+    text = key.character if key.is_printable and key.character else ""
+    return Press(text if text.strip() else key.key, text)
+
+
+def _pasted_text(key: events.Key) -> str:
+    """Empty for a key that no text holds, such as an arrow."""
+    char = key.character or ""
+    return char if key.key in AS_TEXT or (char >= " " and char != "\x7f") else ""
+
+
+class Burst(events.Event):
+    """Several keys that came in one read of the terminal: a paste, or typing that was held up."""
+
+    def __init__(self, keys: list[events.Key]) -> None:
+        super().__init__()
+        self.keys = keys
+
+
+class BurstParser(XTermParser):
+    """Only here is it known that more follows a key. Anywhere later, every key would have to wait to find out."""
+
+    def feed(self, data: str) -> Iterator[Message]:
+        return _in_bursts(super().feed(data))
+
+    def tick(self) -> Iterator[Message]:
+        return _in_bursts(super().tick())
+
+
+def _in_bursts(messages: Iterable[Message]) -> Iterator[Message]:
+    for are_keys, group in groupby(messages, lambda one: isinstance(one, events.Key)):
+        keys = cast(list[events.Key], list(group))
+        yield from [Burst(keys)] if are_keys and len(keys) > 1 else keys
+
+
+class Gathering:
+    """Joins the reads of one long paste."""
+
+    def __init__(self) -> None:
+        self.text, self.last_at = "", -PASTE_PAUSE
+
+    def goes_on_with(self, keys: Sequence[events.Key]) -> bool:
+        return keys[0].time - self.last_at < PASTE_PAUSE and any(map(_pasted_text, keys))
+
+    def add(self, keys: Sequence[events.Key]) -> None:
+        self.text += "".join(map(_pasted_text, keys))
+        self.last_at = keys[-1].time
+
+    def take(self) -> str:
+        text, self.text = self.text, ""
+        return text
 
 
 class PasteDetector:
@@ -26,8 +84,8 @@ class PasteDetector:
     def take(self, press: Press, at: float) -> Iterator[Press]:
         """What must be acted on first. Then call `meaning` for the press itself."""
         gap, self._last_at = at - self._last_at, at
-        is_text = bool(press.key and press.text) or press.key in _AS_TEXT
-        self._is_pasting = is_text and gap < (_PASTE_PAUSE if self._is_pasting else PASTE_GAP * self.holds_enter)
+        is_text = bool(press.key and press.text) or press.key in AS_TEXT
+        self._is_pasting = is_text and gap < (PASTE_PAUSE if self._is_pasting else PASTE_GAP * self.holds_enter)
         if self.holds_enter:
             self.holds_enter = False
             yield Press("", "\n") if self._is_pasting else Press("enter", "")
@@ -35,8 +93,8 @@ class PasteDetector:
     def meaning(self, press: Press, *, is_writing: bool) -> Press | None:
         """None for a press that is held back, or that is the second half of a line break."""
         before, self._last_key = self._last_key, press.key
-        if self._is_pasting and press.key in _AS_TEXT:
-            return None if (before, press.key) == ("enter", "ctrl+j") else Press("", _AS_TEXT[press.key])
+        if self._is_pasting and press.key in AS_TEXT:
+            return None if (before, press.key) == ("enter", "ctrl+j") else Press("", AS_TEXT[press.key])
         self.holds_enter = is_writing and press.key == "enter"
         return None if self.holds_enter else press
 
@@ -47,4 +105,4 @@ class PasteDetector:
         return released
 
 
-_AS_TEXT = {"enter": "\n", "ctrl+j": "\n", "tab": "\t"}
+AS_TEXT = {"enter": "\n", "ctrl+j": "\n", "tab": "\t"}

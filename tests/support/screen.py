@@ -9,6 +9,7 @@ from textual import events
 from leat_tui.service.service import Service
 from leat_tui.sync.locate import Setup
 from leat_tui.ui.app import LeatApp
+from leat_tui.ui.pasting import Burst, BurstParser
 
 LARGE, SMALL = (140, 40), (80, 24)
 
@@ -51,6 +52,15 @@ class Screen:
         self.app.post_message(events.Paste(text))
         await self.settle()
 
+    async def burst(self, *reads):
+        """As a terminal's bytes arrive with no paste marks, in one read or in several with no pause between them."""
+        parser, at = BurstParser(), max(time.monotonic(), self.typed_at + 0.1)
+        for event in [event for data in reads for event in parser.feed(data)]:
+            for key in event.keys if isinstance(event, Burst) else [event]:
+                key.time = self.typed_at = at
+            self.app.post_message(event)
+        await self.settle()
+
     async def go(self, name):
         await self.press("ctrl+k", *name, "enter")
 
@@ -75,7 +85,7 @@ class Screen:
             panes = [pane for pane in window.panes.order if pane.display]
             laying_out = window._layout_required or any(pane.box[2:] != pane.size for pane in panes)
             talking = any(node.message_queue_size for node in (self.app, *window.walk_children(with_self=True)))
-            talking = talking or self.app.pastes.holds_enter
+            talking = talking or self.app.pastes.holds_enter or self.app.gathering.text
             return laying_out or talking or window.hub.busy or any(pane.page.busy for pane in window.panes.order)
 
         while True:

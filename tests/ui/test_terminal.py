@@ -7,7 +7,7 @@ import socket
 from leat_tui.model.jsontext import encode_line
 from tests.support.agents import lane_on_bus, record
 from tests.support.basics import COMMAND, leat, wait_for
-from tests.support.terminal import ENTER, Terminal, ctrl
+from tests.support.terminal import DOWN, END, ENTER, Terminal, ctrl
 
 
 def test_watch_reply_quit_and_come_back(bus, agents):
@@ -42,7 +42,9 @@ def test_the_editor_writes_the_draft(bus, agents, tmp_path):
     editor.chmod(0o755)
     with Terminal([*COMMAND, bus], env={"EDITOR": str(editor)}) as terminal:
         terminal.wait_for("hello")
-        terminal.send(f"rthe start{ctrl('g')}")
+        terminal.send("r")
+        terminal.wait_for("Enter sends")
+        terminal.send(f"the start{ctrl('g')}")
         terminal.wait_for("the start and the rest")
         terminal.send(ENTER)
         assert (
@@ -66,7 +68,7 @@ def test_the_first_run_screen_leads_to_a_demo_that_answers_and_leaves_nothing(tm
     (scratch := tmp_path / "scratch").mkdir()
     with Terminal(COMMAND, env={"TMPDIR": str(scratch), "NO_COLOR": "1"}) as terminal:
         terminal.wait_for("Try the demo")
-        terminal.send(f"jj{ENTER}")
+        terminal.send(f"{DOWN}{DOWN}{ENTER}")
         terminal.wait_for("need you")
         terminal.send(f"{ctrl('k')}@lead{ENTER}ihello{ENTER}")
         terminal.wait_for("reply)")
@@ -94,13 +96,17 @@ def test_an_unmarked_paste_is_one_draft_and_alt_enter_adds_a_line(bus, agents):
     agents.say("lead", "operator", "hello")
     with Terminal([*COMMAND, bus]) as terminal:
         terminal.wait_for("hello")
-        terminal.send("rone\r\r\ttwo\r\nthree\r")
+        terminal.send(f"{ctrl('k')}@lead{ENTER}")
+        terminal.wait_for("▶ @lead")
+        terminal.send("run it\r")
+        terminal.wait_for("run it")
+        terminal.send(f"{END}one\r\r\ttwo\r\nthree\r")
         terminal.wait_for("three")
         terminal.send(f"four{ctrl('j')}five\x1b\rsix\x1b[D")
         terminal.wait_for("six")
         terminal.send(ENTER)
         (sent,) = wait_for(lambda: lane_on_bus(bus, "lanes/operator.jsonl"))
-        assert sent["body"]["content"] == "one\n\n\ttwo\nthree\nfour\nfive\nsix"
+        assert sent["body"]["content"] == "run it\none\n\n\ttwo\nthree\nfour\nfive\nsix"
 
 
 def test_ctrl_z_suspends_the_pager_gets_safe_text_and_the_palette_opens_the_config(bus, agents, tmp_path, home):
@@ -115,7 +121,9 @@ def test_ctrl_z_suspends_the_pager_gets_safe_text_and_the_palette_opens_the_conf
         terminal.wait_for("Stopped")
         terminal.send(f"fg{ENTER}")
         terminal.wait_for(lambda text: "▶ @lead" in text and "Stopped" not in text)
-        terminal.send(f"I{ctrl('p')}edit config{ENTER}")
+        terminal.send(f"{ctrl('k')}Inbox{ENTER}{ctrl('p')}edit config{ENTER}")
         terminal.wait_for("1 sure")
-        terminal.send("w|")
+        terminal.send("w")
+        terminal.wait_for("$PAGER")
+        terminal.send("|")
         assert wait_for(lambda: paged.exists() and paged.read_text()) == "hello ␛[2J there\n"

@@ -97,6 +97,11 @@ class Pager(Scrolling):
         return True
 
     @property
+    def is_searching(self) -> bool:
+        """Whether the words to search for are being typed."""
+        return self._typed is not None
+
+    @property
     def search_words(self) -> str:
         """What is being searched for, if anything."""
         if not (self._typed or self._wanted):
