@@ -39,19 +39,21 @@ class BoardPage(ReportPage):
         agents, people = [one for one in agents if not is_person(one.name, store)], colleagues(store, statuses)
         # Whoever is in a loop stays among the agents, so that no record can take a runaway off the board.
         others = {one.name: one for one in agents if one.name in people and not one.loops}
-        if agents := [one for one in agents if one.name not in others][:MOST_ROWS]:
-            yield from self._team_rows(store, agents, statuses)
+        agents = [one for one in agents if one.name not in others][:MOST_ROWS]
+        names = min(24, max([5, *(len(one.name) for one in [*agents, *others.values()])])) + 2
+        if agents:
+            yield from self._team_rows(store, agents, statuses, names)
         if others:
             yield from (*[Row([])] * bool(agents), heading("PEOPLE"))
-            names = _name_width([*agents, *others.values()])
             yield from (_person_row(store, others[name], names) for name in sorted(others)[:MOST_ROWS])
 
-    def _team_rows(self, store: BusStore, agents: list[board.Agent], statuses: dict[str, AgentStatus]) -> Iterator[Row]:
+    def _team_rows(
+        self, store: BusStore, agents: list[board.Agent], statuses: dict[str, AgentStatus], names: int
+    ) -> Iterator[Row]:
         loops = {loop.key: loop for agent in agents for loop in agent.loops}
         yield from (_loop_row(store, loop) for loop in loops.values())
         # Stopped agents come first and quiet ones last. Between them the order is by name, so that rows stay put.
         agents.sort(key=lambda one: (not _is_stopped(statuses.get(one.name)), _is_quiet(one), one.name.casefold()))
-        names = _name_width(agents)
         # One scale for all, with headroom so that neighbouring rows don't run together.
         most = max(count for agent in agents for count in agent.activity) * 4 // 3 + 1 if self.body.width >= 72 else 0
         yield heading(f"{'AGENT':<{names}}LAST ACTIVE  {'LAST 24 H     ' * bool(most)}STATE")
@@ -61,10 +63,6 @@ class BoardPage(ReportPage):
             yield from tasks.get(agent.name, ())
         if "" in tasks:
             yield from (Row([]), heading("TASKS THAT NO AGENT HERE HOLDS"), *tasks[""])
-
-
-def _name_width(agents: list[board.Agent]) -> int:
-    return min(24, max(5, *(len(agent.name) for agent in agents))) + 2
 
 
 def _person_row(store: BusStore, person: board.Agent, names: int) -> Row:
