@@ -164,7 +164,9 @@ class LeatApp(App[str], inherit_bindings=False):
 
     def _gather(self, keys: list[events.Key]) -> None:
         self.gathering.add(keys)
-        asyncio.get_running_loop().call_later(PASTE_PAUSE, self.call_later, self._end_paste, keys[-1].time)
+        # After a long read, another may be taking its time in the parser.
+        pause = PASTE_PAUSE * (5 if len(keys) > 200 else 1)
+        asyncio.get_running_loop().call_later(pause, self.call_later, self._end_paste, keys[-1].time)
 
     async def _end_paste(self, at: float) -> None:
         if at == self.gathering.last_at:

@@ -23,7 +23,7 @@ _REPEATABLE = ("done", "undo")
 
 def begins_with_command(window: Window, first: Press) -> bool:
     """No text begins with a key such as Ctrl+K or an arrow."""
-    is_bound = any(window.keys.action(scope, first.key) for scope in ("anywhere", "view", "composer"))
+    is_bound = any(window.keys.action(scope, first.key) for scope in ("anywhere", "view"))
     return is_bound and not first.text and first.key not in AS_TEXT
 
 
