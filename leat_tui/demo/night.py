@@ -14,6 +14,8 @@ from leat_tui.model.steering import question_text, status_draft
 from leat_tui.settings.joined import ANSWER, IDLE, WORKING
 
 HOURS = 9
+# The agent that the night leaves waiting for an answer.
+WAITING = "builder-1"
 _ROLES = {"builder-1": "builder", "builder-2": "builder", "scout": "research", "scribe": "docs", "design": "design"}
 WORKERS = list(_ROLES)
 _FIRST_PR = 300
@@ -129,7 +131,7 @@ def _joined_agents(start: float, me: str) -> Iterator[Draft]:
     choices = ["Keep both, behind a switch", "Drop the old tiles now", "Drop them after the release"]
     question = question_text("The old tile format costs 11 GB a month. What should I do with it?", choices)
     yield _draft(at(7.2), "builder-2", me, question, payload=QUESTION)
-    for name, status, hours in (("lead", IDLE, 8.9), ("builder-1", ANSWER, 8.8), ("builder-2", WORKING, 8.6)):
+    for name, status, hours in (("lead", IDLE, 8.9), (WAITING, ANSWER, 8.8), ("builder-2", WORKING, 8.6)):
         yield replace(status_draft(name, status, at(hours), role=_ROLES.get(name, name)), created=at(hours))
 
 

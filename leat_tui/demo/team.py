@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from leat_tui.demo.night import HOURS, WORKERS, chatter, night
+from leat_tui.demo.night import HOURS, WAITING, WORKERS, chatter, night
 from leat_tui.desk.replies import as_reply
 from leat_tui.errors import LeatError
 from leat_tui.model import clock
@@ -46,6 +46,7 @@ class Team:
         self._chance, self._heard = random.Random(), 0
         self._script: list[Draft] = []
         self._held: set[str] = set()
+        self._waiting = {WAITING}
 
     def listen(self) -> None:
         """Answer whatever the human has written since the last time."""
@@ -70,7 +71,11 @@ class Team:
         draft = (
             Draft("lead", chan=record.chan, text=text) if record.chan else Draft(record.to, record.sender, text=text)
         )
-        return as_reply(self._session, [draft], record)[:1]
+        drafts = as_reply(self._session, [draft], record)[:1]
+        if record.to in self._waiting:
+            self._waiting.remove(record.to)
+            drafts.append(status_draft(record.to, WORKING, clock.now()))
+        return drafts
 
     def talk(self) -> None:
         self._script = self._script or chatter(self._chance, 0, WORKERS)

@@ -1,7 +1,7 @@
 """The demo at its full size: the rules find its situations, and its chatter adds no others."""
 
 from leat_tui.demo.night import night as demo_night
-from leat_tui.demo.team import make_demo
+from leat_tui.demo.team import Team, make_demo
 from leat_tui.model.needs.verdict import judge
 from leat_tui.sync.locate import Setup
 from tests.cli.running import on
@@ -23,3 +23,16 @@ def test_the_questions_come_before_the_notices_that_need_nobody():
     items = sorted((one.priority != "urgent", one.created, one.sender, said.needs) for one, said in verdicts if said)
     assert [sender for *_, sender, _ in items[:5]] == ["builder-1", "scribe", "design", "scout", "builder-2"]
     assert [needs for *_, needs in items] == [True] * 5 + [False] * 3
+
+
+def test_the_agent_that_was_waiting_goes_back_to_work_once_it_is_answered(tmp_path):
+    with make_demo(Setup(), tmp_path) as session:
+        do, team = on(session.address.location), Team(session, tmp_path)
+
+    def status():
+        team.listen()
+        return next(row["status"] for row in do("who").rows if row["name"] == "builder-1")
+
+    assert status() == "waiting for an answer"
+    do("send", "--to", "builder-1", "Yes, go ahead.")
+    assert status() == "working"
