@@ -56,6 +56,15 @@ def _check_approvals(wishes: Wishes, target: Target) -> None:
         raise UsageError("--approvals works with Claude Code and Codex, whose hooks can answer a permission prompt")
 
 
+def command_for_agents() -> str:
+    """How an agent runs us. It is usually started in another terminal, where no environment has been activated."""
+    if not (found := shutil.which("leat-tui")):
+        return shlex.join(processes.our_module("leat_tui"))
+    path = Path(found).absolute()
+    needs_activating = any((path.parent.parent / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
+    return shlex.quote(str(path)) if needs_activating else "leat-tui"
+
+
 def join(
     service: Service, target: Target, name: str, wishes: Wishes, progress: Progress, *, dry_run: bool
 ) -> tuple[Joined, list[install.Change]]:
@@ -63,8 +72,7 @@ def join(
     home = {"LEAT_TUI_HOME": str(service.home.config)} if os.environ.get("LEAT_TUI_HOME") else {}
     details = {"program": wishes.program, "role": wishes.role, "allow": wishes.allow, "most rounds": wishes.most_rounds}
     details |= {"mcp": wishes.program != "shell" and bool(importlib.util.find_spec("mcp")), "environment": home}
-    command = "leat-tui" if shutil.which("leat-tui") else shlex.join(processes.our_module("leat_tui"))
-    details |= {"command": command, "hold seconds": HOLD_TIMEOUT - 30}
+    details |= {"command": command_for_agents(), "hold seconds": HOLD_TIMEOUT - 30}
     details |= {"approvals": wishes.approvals, "approval wait": wishes.approval_wait}
     agent = membership.new_agent(service.setup, target, check_name(name), Path.cwd().resolve(), details)
     if dry_run:
@@ -135,10 +143,11 @@ def _check_delivery(agent: Joined, state: Path) -> tuple[str, list[str]]:
         box.sort()
         caution = phrase_caution(box.bus)
     status, program, cautions = local_status(agent), PROGRAMS[agent.program], [caution] * bool(caution)
-    if not agent.read("status"):
+    if not (has_started := bool(agent.read("status"))):
         cautions.append(f"{program.title} has not run a hook here yet. Start it in this folder. {program.prompts}")
     elif status.state != GONE and not is_locked(watcher_lock(state)):
         cautions.append("no watcher is running, so the agent can't be woken until its next hook starts one")
     if agent.is_held:
         cautions.append(f"{agent.name} is held: `leat-tui release {agent.name}` lets it go on")
-    return f"{status.words}; {'mail is' if agent.read('mail').get('waiting') else 'no mail is'} waiting", cautions
+    words = status.words if has_started else "not started yet"
+    return f"{words}; {'mail is' if agent.read('mail').get('waiting') else 'no mail is'} waiting", cautions

@@ -56,9 +56,12 @@ def join(options: Namespace) -> None:
         say(f"  pinned the key of {agent.operator}: {key}")
     if options.approvals:
         readers = "anyone with its phrase" if is_sealed else "anyone who can read the repository"
-        say(f"\nIts permission prompts go on the bus with the whole command or diff, secrets included, where {readers}")
-        say("can read them for good. An agent that runs as you, unsandboxed, can read your key or edit its own hooks.")
-    _say_next_steps(agent, is_first=not neighbours or neighbours[0].name == agent.name)
+        say(
+            f"\nIts permission prompts go on the bus with the whole command or diff, secrets included, where {readers} "
+            "can read them for good. An agent that runs as you, unsandboxed, can read your key or edit its own hooks."
+        )
+    if not options.dry_run:
+        _say_next_steps(agent, is_first=not neighbours or neighbours[0].name == agent.name)
 
 
 def _say_changes(changes: "list[Change]", dry_run: bool) -> None:
@@ -84,7 +87,8 @@ def _say_next_steps(agent: Joined, is_first: bool) -> None:
         )
     for step in filter(None, steps):
         say(f"  - {step}")
-    say("Then write to it from `leat-tui`. `leat-tui doctor` checks this folder, and `leat-tui leave` undoes it.")
+    say(f"To write to it, open `leat-tui`, press Ctrl+K and type @{agent.name}.")
+    say("`leat-tui doctor` checks this folder, and `leat-tui leave` undoes the join.")
 
 
 def leave(options: Namespace) -> None:

@@ -13,7 +13,8 @@ Argument = tuple[tuple[str, ...], dict[str, Any]]
 
 
 def _arg(*names: str, help: str, **options: Any) -> Argument:
-    return names, {"help": help, **options}
+    # With no default, argparse names an optional list among the arguments that are missing.
+    return names, {"help": help, **({"default": ()} if options.get("nargs") == "*" else {}), **options}
 
 
 def _switch(name: str, help: str, **options: Any) -> Argument:
@@ -202,8 +203,7 @@ def screen_parser() -> _Parser:
         "leat-tui",
         "leat-tui [BUS ...] [--as NAME]\n       leat-tui COMMAND [--bus BUS] [--as NAME] [--json] ...",
         "Watch agents' buses live, reply on them, and browse their history.",
-        f"commands:\n{listing}\n\n"
-        "exit codes: 0 done, 1 failed, 2 bad usage, 75 queued but not yet on the bus, 124 timed out",
+        f"commands:\n{listing}\n\nexit codes: 0 done, 1 failed, 2 bad usage, 75 queued, 124 timed out",
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )

@@ -18,7 +18,11 @@ def key(options: Namespace) -> None:
     with bus_for(options) as bus:
         if action in ("create", "use"):
             keys = [bus.keys.publish(Path(subject) if subject else None, replace=options.replace)]
-            note(f"{bus.store.name} now signs on this bus. A home that knew another key must run `leat-tui key trust`")
+            name, new = keys[0].name, keys[0].fingerprint
+            note(f"{name} now signs on this bus.")
+            if options.replace or any(one.name == name and not one.mine for one in bus.keys.known()):
+                note("On your other machines, and on the agents' machines, run:")
+                note(f"  leat-tui key trust {name} {new}")
         elif action == "trust":
             if options.run_by:
                 raise UsageError("only a person can trust a key, and this command was run by an agent")

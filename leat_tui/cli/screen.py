@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 
+from leat_tui.cli.arguments import COMMANDS
 from leat_tui.cli.opening import find_targets, names_of
 from leat_tui.errors import LeatError, UsageError
 from leat_tui.service.service import Service
@@ -23,12 +24,20 @@ def _prepare_terminal() -> None:
     gc.disable()  # until the first screen is painted
 
 
+def _unknown_word(word: str) -> UsageError:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, [*COMMANDS, "--help", "--version"], 1, cutoff=0.7)
+    hint = f". Did you mean `leat-tui {close[0]}`?" if close else " (see `leat-tui --help`)"
+    return UsageError(f"{word} is not a command, a saved bus or a folder here{hint}")
+
+
 def open_buses(options: Namespace) -> int:
     service = Service()
     setup, places = service.setup, [*options.places, *(options.buses or ())]
     for word in options.places[:1]:
         if re.fullmatch(r"[a-z]+", word) and not os.path.exists(word) and word not in setup.remembered["buses"]:
-            raise UsageError(f"{word} is not a command, a saved bus or a folder here (see `leat-tui --help`)")
+            raise _unknown_word(word)
     try:
         targets = find_targets(service, options, places, follow_window=True)
     except LeatError as error:

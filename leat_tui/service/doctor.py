@@ -40,7 +40,8 @@ def check_settings() -> list[Finding]:
     def examine() -> tuple[str, list[str]]:
         setup = Setup()
         problems = [*build_keymap(setup.config.keys, setup.home)[1], *load_themes(setup.home)[1]]
-        return str(setup.home.config / "config.toml"), problems
+        path = setup.home.config / "config.toml"
+        return f"{path}" if path.exists() else f"{path} is not there, so the defaults apply", problems
 
     findings = checked("settings", examine)
     return findings + _check_storage() if findings[0].level == "ok" else findings
@@ -91,6 +92,7 @@ def _reading(bus: BusService, progress: Progress) -> tuple[str, list[str]]:
 def _name(bus: BusService) -> tuple[str, list[str]]:
     store = bus.store
     cautions = [f"{clash.warning}. Choose another with --as" for clash in clashes(store)]
+    cautions += filter(None, map(bus.keys.lack_of_key, store.names))
     return ", ".join(store.names), cautions + store.bus.cautions(store.names)
 
 

@@ -177,3 +177,23 @@ def test_no_command_imports_textual(night):
     )
     done = subprocess.run([sys.executable, "-c", script, commands, night.bus], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("word", "meant"), [("jion", "join"), ("help", "--help"), ("version", "--version")])
+def test_a_word_that_is_no_command_gets_the_nearest_one(word, meant):
+    assert f"Did you mean `leat-tui {meant}`?" in run(word, code=2).err
+
+
+@pytest.mark.parametrize("command", ["approve", "deny"])
+def test_only_what_is_required_is_called_missing(command):
+    assert "required: ID (" in run(command, code=2).err
+
+
+def test_the_list_of_commands_fits_80_columns():
+    assert max(map(len, leat("--help", env={"COLUMNS": "80"}).out.splitlines())) <= 80
+
+
+def test_doctor_says_whether_there_is_a_config_file():
+    assert "config.toml is not there" in run("doctor", code=2).out
+    configure("")
+    assert "config.toml\n" in run("doctor", code=2).out

@@ -1,13 +1,17 @@
 """`join` and `leave`: the files that they change, and whose name a command goes out under."""
 
 import json
+import os
+import re
+import shlex
 import shutil
+import subprocess
 
 import pytest
 
 from tests.joining.conftest import SETTINGS, Player
 from tests.support.agents import git, lane_on_bus
-from tests.support.basics import leat
+from tests.support.basics import COMMAND, leat
 
 THEIRS = {
     ".claude/settings.local.json": '\ufeff{\r\n\t"env": {"KEY": "s3cret"},\r\n\t"hooks": {"Stop": [{"hooks": []}]}}',
@@ -157,5 +161,37 @@ def test_doctor_checks_a_joined_folder(project, join):
 
     found = findings(0)
     assert "the command runs" in found["hooks", "ok"] and "has not run a hook" in found["delivery", "warn"]
+    assert found["delivery", "ok"].startswith("not started yet")
     shutil.rmtree(bob.settings.parent)
     assert "leat-tui join bob" in findings(1)["hooks", "FAIL"]
+
+
+def put_on_path(folder, monkeypatch):
+    (script := folder / "bin/leat-tui").parent.mkdir(parents=True)
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(script.parent), prepend=os.pathsep)
+
+
+def briefed_command(agent):
+    return re.search("To write: `(.*?) send", agent.hook("SessionStart")["additionalContext"])[1]
+
+
+@pytest.mark.parametrize("sign", ["pyvenv.cfg", "conda-meta"])
+def test_the_briefed_command_runs_in_a_terminal_with_no_environment_activated(sign, join, tmp_path, monkeypatch):
+    put_on_path(tmp_path / "my env", monkeypatch)
+    (tmp_path / "my env" / sign).touch()
+    command = briefed_command(bob := join("bob", "--allow-messages"))
+    assert subprocess.run(f"{command} --version", shell=True, env=os.environ | {"PATH": "/nowhere"}).returncode == 0
+    assert f"Bash({command} send:*)" in json.loads(bob.settings.read_text())["permissions"]["allow"]
+
+
+def test_a_command_that_every_terminal_finds_is_briefed_by_its_name(join, tmp_path, monkeypatch):
+    put_on_path(tmp_path / ".local", monkeypatch)
+    assert briefed_command(join()) == "leat-tui"
+
+
+def test_only_a_real_join_says_what_to_do_next(project, bus):
+    assert "Now start" not in leat("join", "bob", "--bus", bus, "--dry-run", cwd=project).out
+    said = leat("join", "bob", "--bus", bus, cwd=project).out
+    assert "Now start" in said and "type @bob" in said

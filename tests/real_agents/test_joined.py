@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from leat_tui.agent.joining import command_for_agents
 from tests.real_agents.model import ANSWER
 from tests.real_agents.programs import Claude, Codex, Gemini
 from tests.support.basics import COMMAND
@@ -43,7 +44,7 @@ def test_a_headless_run_gets_its_brief_and_mail_and_writes_as_itself(make, model
     agent = joined(make, program)
     agent.leat("send", "--to", "bob", "left before the run")
     steps = [
-        agent.shell("leat-tui send --to lead from-the-shell"),
+        agent.shell(f"{command_for_agents()} send --to lead from-the-shell"),
         agent.mcp("leat-tui", "send", {"to": "lead", "text": "by MCP"}),
     ]
     agent.headless(model.script(*steps), *["--yolo"] * (program is Gemini))

@@ -178,3 +178,16 @@ def test_a_hold_from_before_the_key_still_stands(bus, join):
     on(bus)("hold", "bob")
     on(bus)("key", "create")
     assert "deny" in bob.hook("PreToolUse").values()
+
+
+def test_a_second_machine_is_led_to_a_key_that_the_first_trusts(machine):
+    first, second = machine("first"), machine("second")
+
+    def cautions():
+        return [row["text"] for row in second("doctor").rows if row["level"] == "warn"]
+
+    assert "key trust" not in first("key", "create").err
+    assert ["leat-tui key create" in one for one in cautions()] == [True]
+    command = re.search("leat-tui (key trust .*)", second("key", "create").err)[1]
+    assert [row["status"] for row in first(*command.split()).rows] == ["trusted", "trusted"]
+    assert cautions() == []
