@@ -28,6 +28,8 @@ class Editor(TextArea):
     def watch_virtual_size(self, size: Size) -> None:
         """Textual's automatic height can miss lines that are added while it is laying out, as a paste's are."""
         self.styles.height = min(_MOST_LINES, max(1, size.height))
+        if size.height > _MOST_LINES:
+            self.call_after_refresh(self.scroll_cursor_visible)
 
     @property
     def before_cursor(self) -> str:
