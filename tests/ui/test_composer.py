@@ -124,7 +124,8 @@ async def test_an_unwritable_outbox_keeps_the_draft(bus, agents):
         state = screen.window.hub.stores[0].state
         state.rows("CREATE TRIGGER full BEFORE INSERT ON outbox BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
         await screen.type("rprecious", "enter")
-        await screen.sees("disk is full")
+        await screen.sees("Not sent")  # Where the rest wraps depends on the length of a path.
+        assert "disk is full" in screen.window.notices[-1][1]
         assert screen.window.composer.editor.text == "precious"
     assert sent(bus) == []
 
