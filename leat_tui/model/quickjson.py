@@ -17,6 +17,6 @@ def quick_objects_in(line: bytes) -> list[dict[str, Any]]:
     try:
         if len(line) <= MAX_RECORD_BYTES:
             return [_decode(line)]
-    except ValueError:
+    except (ValueError, msgspec.DecodeError):  # In msgspec 0.19, the second is no ValueError.
         pass
     return objects_in(line)
