@@ -62,12 +62,13 @@ def describe(
     return columns, words, said, [("ack", one) for one in set(acknowledged_ids(record)) if record.type == "ack"]
 
 
-def merged(sources: Iterable[Iterator[list[Arrival]]]) -> Iterator[list[Arrival]]:
-    """Each source gives its arrivals in order, a run at a time, and so does this. One sort merges many at once."""
+def merged(sources: Iterable[Iterator[list[Arrival]]], most: int = _SORTED_AT_ONCE) -> Iterator[list[Arrival]]:
+    """Each source gives its arrivals in order, a run at a time, and so does this. One sort merges `most` at once."""
+    at_once, length = min(most, _SORTED_AT_ONCE), min(most, _RUN)
     # Each source that has more, under the last arrival that it gave. The one that is furthest behind is read next.
     behind: list[tuple[Any, int, Iterator[list[Arrival]]]] = [((), at, one) for at, one in enumerate(sources)]
     waiting: list[Arrival] = []
-    enough = _SORTED_AT_ONCE
+    enough = at_once
     while behind:
         _, number, source = behind[0]
         if (run := next(source, None)) is None:
@@ -78,6 +79,6 @@ def merged(sources: Iterable[Iterator[list[Arrival]]]) -> Iterator[list[Arrival]
         if len(waiting) >= enough or not behind:
             waiting.sort()
             ready = bisect_right(waiting, behind[0][0]) if behind else len(waiting)
-            yield from (waiting[at : min(at + _RUN, ready)] for at in range(0, ready, _RUN))
+            yield from (waiting[at : min(at + length, ready)] for at in range(0, ready, length))
             del waiting[:ready]
-            enough = len(waiting) + _SORTED_AT_ONCE
+            enough = len(waiting) + at_once

@@ -23,6 +23,8 @@ EXCERPT = 2000
 _TOLERATED_SKEW = 5 * clock.MINUTE
 # Records that are read ahead from all lanes together.
 _AHEAD = 2000
+# Where records are large, fewer are taken at a time, so that their lines are about this many bytes.
+_BYTES_AT_ONCE = 4_000_000
 # A record's line number, its place as the ledger counts, its line, and itself.
 _Parsed = tuple[int, int, bytes, Record]
 _PLACE = itemgetter(1)
@@ -35,6 +37,12 @@ class LaneReader:
         self._dialect, self._source, self.ledger, self._now = dialect, source, ledger, clock.now()
         self.change = source.change if isinstance(source, SpooledLane) else source
         self.size = source.size if isinstance(source, SpooledLane) else len(source.data)
+        # The newlines in those bytes.
+        self.length = (
+            source.whole.newlines - source.skipped.newlines
+            if isinstance(source, SpooledLane)
+            else source.data.count(b"\n")
+        )
         self.author = dialect.owner(self.change.path) or ""
         self.lines, self.clock = 0, 0.0
         self.problems: list[Problem] = []
@@ -59,7 +67,7 @@ class LaneReader:
             texts, last_line, (self.lines, joins) = source.lines(), source.whole.newlines, source.skipped
             skipped = self.lines + joins
         else:
-            texts, last_line, joins, skipped = split_lines(source.data), self.lines + source.data.count(b"\n"), 0, 0
+            texts, last_line, joins, skipped = split_lines(source.data), self.lines + self.length, 0, 0
         if ledger:
             ledger.expect(last_line - self.lines)
         records = self._records(texts, last_line, joins)
@@ -173,5 +181,11 @@ class ChangeReader(LaneReader):
         return found is not None
 
 
+def most_at_once(readers: Sequence[LaneReader]) -> int:
+    """By the mean size of their records."""
+    return 1 + _BYTES_AT_ONCE * sum(one.length for one in readers) // max(1, sum(one.size for one in readers))
+
+
 def read_together(readers: Sequence[LaneReader]) -> Iterator[list[Arrival]]:
-    return merged(reader.runs(min(100, _AHEAD // len(readers) + 1)) for reader in readers)
+    runs = (one.runs(min(100, _AHEAD // len(readers) + 1, most_at_once([one]))) for one in readers)
+    return merged(runs, most_at_once(readers))

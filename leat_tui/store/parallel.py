@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from leat_tui.errors import StoreError
 from leat_tui.store.arrivals import Arrival, merged, pack, unpack_run
-from leat_tui.store.lanereader import LaneReader, read_together
+from leat_tui.store.lanereader import LaneReader, most_at_once, read_together
 from leat_tui.system import pipes, processes
 
 # Fewer bytes than this are read before a process has started.
@@ -32,8 +32,9 @@ def merged_in_parallel(readers: list[LaneReader]) -> Iterator[Iterator[list[Arri
             process = processes.start_helper(__name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             started.append(stack.enter_context(process))
             stack.callback(process.kill)
+        most = most_at_once(readers)
         _hand_out(readers, started)
-        yield merged(_runs_from(process, readers) for process in started)
+        yield merged((_runs_from(process, readers) for process in started), most)
 
 
 def _hand_out(readers: list[LaneReader], started: list["subprocess.Popen[bytes]"]) -> None:

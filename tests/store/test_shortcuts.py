@@ -9,12 +9,16 @@ from itertools import chain
 
 import pytest
 
+from leat_tui.buses.leat.wire import LEAT
+from leat_tui.buses.protocol import LaneChange
 from leat_tui.model.jsontext import MAX_RECORD_BYTES, Damaged, objects_in
 from leat_tui.model.quickjson import quick_objects_in
 from leat_tui.model.record import Record, quick_record
 from leat_tui.store.arrivals import merged
+from leat_tui.store.lanereader import LaneReader, read_together
 from leat_tui.store.ledger import Ledger, save_ledgers
 from leat_tui.store.state import State
+from tests.support.leatbus import line as message
 
 VALUES = [
     *b'0 -0 -0.0 1E2 0.1 1e400 1e-400 NaN -Infinity 01 true null [] {} "" "\xff" "\xed\xa0\x80" "\t" "\x7f"'.split(
@@ -85,3 +89,10 @@ def test_a_fingerprint_has_one_mark_however_it_is_looked_up(tmp_path, expected):
                 marks = [known.setdefault(digest, len(known) + 1) for digest in digests]
                 assert ledger.marks(digests, [0] * len(digests)) == marks
             save_ledgers(state, [ledger])
+
+
+@pytest.mark.parametrize(("size", "longest"), [(10, 12), (2_000_000, 2)])
+def test_large_records_are_taken_a_few_at_a_time(size, longest):
+    lane = LaneChange("lanes/alice.jsonl", b"".join(message("x" * size, n) for n in range(12)), True)
+    lengths = list(map(len, read_together([LaneReader(LEAT, lane, None)])))
+    assert (sum(lengths), max(lengths)) == (12, longest)
