@@ -9,7 +9,7 @@ from leat_tui.model.permissions import WAITS_FOR_PERMISSION, is_request
 from leat_tui.model.record import lifetime
 from leat_tui.model.steering import is_question
 from leat_tui.store.busstore import BusStore
-from leat_tui.store.index import Entry
+from leat_tui.store.index import Entry, Index
 from leat_tui.store.queries import mine
 from leat_tui.store.queries.streams import all_streams
 from leat_tui.store.verdicts import Judged, VerdictCache
@@ -48,18 +48,13 @@ def judged_between(store: BusStore, me: Me, after: int, through: int) -> list[Ju
     reached, found = cache.load(after, through)
     if (start := max(after, reached)) >= through:
         return found
-    # Late, since a launch and `status` most often find every verdict cached.
-    from leat_tui.model.needs.cues import cue_texts
-    from leat_tui.model.query import fold
-
     # Read after the cache was named, so that an older index's stream ids never shape a newer one's verdicts.
     to_me = [
         stream.id
         for stream in all_streams(index)
         if stream.last_n > start and any(map(me.is_called, members(stream.conversation)))
     ]
-    words = [*cue_texts((*me.names, *me.aliases)), *me.watch_words]
-    numbers = mine.candidates(index, to_me, [fold(word.strip()) for word in words if word.strip()], start, through)
+    numbers = mine.candidates(index, to_me, _with_cues(index, me, start), start, through)
     for at in range(0, len(numbers) or 1, _BATCH):
         some = numbers[at : at + _BATCH]
         end = some[-1] if at + _BATCH < len(numbers) else through
@@ -69,6 +64,22 @@ def judged_between(store: BusStore, me: Me, after: int, through: int) -> list[Ju
         found += items
         start = end
     return found
+
+
+def _with_cues(index: Index, me: Me, after: int) -> list[int]:
+    """The records that may have a cue word or a watch word."""
+    # Late, since a launch and `status` most often find every verdict cached.
+    from leat_tui.model.needs.cues import cue_filter, cue_texts
+    from leat_tui.model.query import fold
+
+    names = (*me.names, *me.aliases)
+    may_cue, watched = cue_filter(names), [fold(word.strip()) for word in me.watch_words if word.strip()]
+    encoded = [word.encode() for word in watched]
+
+    def fits(words: bytes) -> bool:
+        return may_cue(words) or any(word in words for word in encoded)
+
+    return mine.with_words(index, [*cue_texts(names), *watched], fits, after)
 
 
 def _judge(entries: list[Entry], me: Me) -> Iterator[Judged]:

@@ -4,7 +4,7 @@ from leat_tui.model.jsontext import MAX_RECORD_BYTES
 from leat_tui.model.likeness import is_courtesy
 from leat_tui.model.needs import verdict as rules
 from leat_tui.model.needs.activity import says_finished, waits_for
-from leat_tui.model.needs.cues import PERSON, cue_texts, cue_words, cues_for
+from leat_tui.model.needs.cues import PERSON, cue_filter, cue_texts, cue_words, cues_for
 from leat_tui.model.needs.questions import offered_options, question_key
 from leat_tui.model.needs.verdict import Verdict
 from leat_tui.model.query import fold
@@ -129,6 +129,15 @@ def test_the_first_pass_hides_nothing_that_the_rules_would_take(monkeypatch):
     assert [text for text in items if not cue_words(text) & wanted] == []
     searched = cue_texts([*NAMES, *ALIASES])
     assert [text for text in items if not any(one in fold(text) for one in searched)] == []
+    may_cue = cue_filter([*NAMES, *ALIASES])
+    assert [text for text in texts if cue_words(text) & wanted and not may_cue(fold(text).encode())] == []
+
+
+def test_a_short_name_or_a_person_inside_another_word_is_no_reason_to_parse_a_message():
+    may_cue = cue_filter(["Al"])
+    assert not may_cue(b"also changed the design for all users")
+    for body in ["Al, ok?", "@al™ look", '{"needsUser":true}', {"needsOwner": True}, "needs sign-off"]:
+        assert cue_words(record(body)) & cues_for(["Al"]) and may_cue(fold(record(body).text).encode())
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from leat_tui.model.names import mentions
 from leat_tui.model.needs.prose import ends_of
@@ -82,3 +82,14 @@ def cue_texts(names: Iterable[str]) -> list[str]:
     """What to search for: a message that has a cue word for these names holds one of these, in some case."""
     words = {*(word.decode() for word in _PEOPLE | _MAYBE_PEOPLE), *(name.lower() for name in names)}
     return sorted(word for word in words if not any(other in word for other in words - {word}))
+
+
+def cue_filter(names: Iterable[str]) -> Callable[[bytes], bool]:
+    """Whether a folded text may have a cue word. It spares parsing each "design" for "sign", and "also" for Al."""
+    people = b"|".join(sorted(_PEOPLE | _MAYBE_PEOPLE))
+    mine = b"|".join(re.escape(name.lower().encode()) for name in names)
+    # Folding can turn a symbol that ends a mention into letters.
+    whole_word = re.compile(rb"(?<![a-z])(?:%s|%s)(?![a-z])|@(?:%s)" % (people, mine, mine)).search
+    # In data, "needsUser" is two words, which folding has joined.
+    anywhere = re.compile(people).search
+    return lambda text: bool(whole_word(text) or ((b'":' in text or b": " in text) and anywhere(text)))

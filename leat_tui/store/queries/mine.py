@@ -1,13 +1,15 @@
 """Messages to, from or about my names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from leat_tui.model.record import URGENT
 from leat_tui.store.database import JSON_LIST, marks
 from leat_tui.store.index import Index
 from leat_tui.store.queries.words import holding
+
+_TEXTS_AT_ONCE = 200
 
 
 class Message(NamedTuple):
@@ -31,13 +33,22 @@ class Message(NamedTuple):
     post: str
 
 
-def candidates(index: Index, streams: list[int], texts: Sequence[str], after: int, through: int) -> list[int]:
-    """The messages in these streams, and those anywhere that hold one of these folded texts."""
+def with_words(index: Index, texts: Sequence[str], fits: Callable[[bytes], bool], after: int) -> list[int]:
+    """The records that hold one of these folded texts, and whose folded words fit."""
+    numbers, found = holding(index, [texts], after), list[int]()
+    for at in range(0, len(numbers), _TEXTS_AT_ONCE):
+        rows = index.rows("SELECT value, words(value) FROM json_each(?)", json.dumps(numbers[at : at + _TEXTS_AT_ONCE]))
+        found += (n for n, words in rows if fits(words))
+    return found
+
+
+def candidates(index: Index, streams: list[int], others: list[int], after: int, through: int) -> list[int]:
+    """The messages in these streams, and those among the other records."""
     in_streams = f"SELECT n FROM records INDEXED BY by_stream WHERE stream IN {JSON_LIST} AND n > ?"
     return index.numbers(
         f"SELECT n FROM records WHERE n IN ({in_streams} UNION SELECT value FROM json_each(?)) "
         "AND n <= ? AND chat ORDER BY n",
-        *(json.dumps(streams), after, json.dumps(holding(index, [texts], after)), through),
+        *(json.dumps(streams), after, json.dumps(others), through),
     )
 
 
