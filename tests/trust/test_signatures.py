@@ -191,3 +191,19 @@ def test_a_second_machine_is_led_to_a_key_that_the_first_trusts(machine):
     command = re.search("leat-tui (key trust .*)", second("key", "create").err)[1]
     assert [row["status"] for row in first(*command.split()).rows] == ["trusted", "trusted"]
     assert cautions() == []
+
+
+def test_a_trimmed_record_that_is_put_back_is_new_only_to_a_later_home_and_audit_finds_it(bus, machine, tmp_path):
+    mine, early, late = machine("mine"), machine("early"), machine("late")
+    mine("key", "create")
+    for text in ("Deploy.", "Stop."):
+        mine("send", "--to", "bob", text)
+    assert len(early("read", "--as", "bob").rows) == 2
+    clone, first = Clone(bus, tmp_path / "clone"), lane_on_bus(bus, LANE)[0]
+    tamper(clone, lambda records: records[1:])
+    early("sync")
+    tamper(clone, lambda records: [*records, first])
+    assert early("read", "--as", "bob").rows == []
+    got = [(row["text"], row["signature"]) for row in late("read", "--as", "bob").rows]
+    assert got == [("Stop.", "valid"), ("Deploy.", "valid")]
+    assert "repeated-id" in [row["kind"] for row in late("audit", code=1).rows]
