@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from leat_tui.buses.features import Feature
 from leat_tui.buses.trust import Trust
 from leat_tui.desk.identity import Clash, clashes
-from leat_tui.desk.unread import addressed_to, first_unread, in_delivery_order, undelivered_in
+from leat_tui.desk.unread import OpenStream, addressed_to, first_unread, in_delivery_order, undelivered_in
 from leat_tui.errors import BusError, LeatError, StoreError
 from leat_tui.model.names import check_name
 from leat_tui.model.record import conversation_of
@@ -14,9 +14,21 @@ from leat_tui.service import cursors
 from leat_tui.service.acks import OwedAcks
 from leat_tui.service.syncing import Syncing
 from leat_tui.store.index import Entry
-from leat_tui.store.queries import streams
+from leat_tui.store.queries import covered, streams
 from leat_tui.sync.session import Session
 from leat_tui.system.locks import locked
+
+
+def _mail_in(session: Session, one: OpenStream) -> list[streams.Mail]:
+    """Without what Agent Bus has delivered. A first build can mark an old line where it is repeated, past new mail."""
+    index, mails = session.index, undelivered_in(session, one)
+    if not session.dialect.can(Feature.SHARED_CURSORS):
+        return mails
+    seq = covered.shared_cursor(index, one.stream.sender, one.place.name) or 0
+    old = [mail for mail in mails if mail.mark > one.cursor.delivered and mail.seq <= seq] if seq else []
+    line = covered.last_line_covered(index, one.stream.id, seq) if old else 0
+    had = {mail.n for mail in old if mail.line <= line}
+    return [mail for mail in mails if mail.n not in had]
 
 
 class Delivery:
@@ -27,7 +39,7 @@ class Delivery:
         # A cursor that is shared with the bus's own program has no gaps, so it must wait for the older records.
         must_wait = session.dialect.can(Feature.SHARED_CURSORS) and not session.index.complete
         self._waiting = [
-            (one, streams.holes(session.index, one.stream.lane), undelivered_in(session, one))
+            (one, streams.holes(session.index, one.stream.lane), _mail_in(session, one))
             for one in ([] if must_wait else addressed_to(session, name, sender, all_channels=all_channels))
         ]
         # What counts as handed over. Narrow it to leave the rest for next time.
@@ -122,9 +134,9 @@ class Reading:
         self._session.state.subscribe(self._session.name, chan, wanted)
         return chan
 
-    def read_through(self, conversation: str, n: int) -> None:
-        """The user has had this conversation on screen as far as record `n`."""
-        cursors.read_through(self._session, conversation, n)
+    def read_through(self, conversation: str, n: int, file: str | None = None) -> None:
+        """The user has had this conversation on screen as far as record `n` of that index file, or of this one."""
+        cursors.read_through(self._session, conversation, n, file)
         self._syncing.changed()
 
     def mark_read(self, conversation: str | None = None, sender: str = "") -> None:
@@ -137,20 +149,20 @@ class Reading:
             raise LeatError(live[0].warning)
         self.mark_read()
 
-    def mark_unread(self, conversation: str, n: int) -> None:
-        cursors.mark_unread(self._session, conversation, n)
+    def mark_unread(self, entry: Entry) -> None:
+        cursors.mark_unread(self._session, entry)
         self._syncing.changed()
 
     def mark_dealt_with(self, entry: Entry) -> None:
         """What was answered or done has been read, unless marking it would also mark something earlier."""
-        session, conversation = self._session, conversation_of(entry.record)
+        session, conversation, file = self._session, conversation_of(entry.record), self._session.index.file
         if self.clashes() or first_unread(session, conversation) != entry.n:
             return
         if not (there := session.index.get(entry.n)) or there.fingerprint != entry.fingerprint:
             return  # It is from an index that has since been replaced.
         waiting = addressed_to(session, session.name_in(conversation), conversation=conversation)
         if not any(mail.n < entry.n and not mail.is_ack for one in waiting for mail in undelivered_in(session, one)):
-            self.read_through(conversation, entry.n)
+            self.read_through(conversation, entry.n, file)
 
     def clashes(self) -> list[Clash]:
         """The names of mine that an agent seems to have, and whose mail I must not take unasked."""

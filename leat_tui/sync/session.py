@@ -29,7 +29,7 @@ from leat_tui.store import pinning
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
 from leat_tui.store.queries import streams
-from leat_tui.store.queries.covered import first_mark_past_seq
+from leat_tui.store.queries.covered import first_mark_not_covered
 from leat_tui.sync.locate import Setup, Target
 from leat_tui.sync.losses import settle_sent
 from leat_tui.sync.polling import Fetch, LastFetch
@@ -122,6 +122,9 @@ class Session(BusStore):
         # Only what was sent before the fetch began can be missed from it.
         sent = self.outbox.record_ids("sent", "vanished")
         misdated, fell_from = self._clock_check()
+        if misdated and fell_from:
+            # Now, since a rebuild that is killed can leave an index which no longer shows the fall.
+            self.state.set("clock fell from", fell_from)
         lanes, memo, facts = index.lanes(), index.meta("memo", {}), index.facts
         if afresh := misdated or not index.complete:
             lanes, memo, facts = {}, {}, BusFacts()
@@ -167,8 +170,7 @@ class Session(BusStore):
                 delivered = cursors[place].delivered if place in cursors else 0
                 is_behind = stream.sender == sender and stream.last_mark > delivered
                 if is_behind and (mark := streams.mark_of_seq(self.index, stream.id, high, delivered)):
-                    # A line that was repeated can have a higher mark than mail that follows it.
-                    unread = first_mark_past_seq(self.index, stream.id, high, delivered, mark)
+                    unread = first_mark_not_covered(self.index, stream.id, high, delivered, mark)
                     reached[place] = unread - 1 if unread else mark
         self.cursors.advance(reached, on_screen=False)
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from leat_tui.desk.unread import first_unread
-from leat_tui.ui.hub import OpenBus
 from leat_tui.ui.views.page import Page
 from leat_tui.ui.views.timeline_page import TimelinePage
 
@@ -22,9 +22,9 @@ class _Progress:
 
 
 class ReadTracker:
-    def __init__(self, read_through: Callable[[OpenBus, str, int], object]) -> None:
-        """`read_through` marks a conversation read as far as the record with this number."""
-        self._read_through = read_through
+    def __init__(self, write: Callable[[Callable[[], object]], object]) -> None:
+        """`write` makes a call of the service in the background."""
+        self._write = write
         self._pages: WeakKeyDictionary[Page, _Progress] = WeakKeyDictionary()
 
     def _of(self, page: Page) -> _Progress:
@@ -70,19 +70,20 @@ class ReadTracker:
 
     def _see(self, page: TimelinePage, first: int, last: int) -> None:
         progress, bus, conversation = self._of(page), page.buses[0], page.view.subject
-        store = bus.store
-        file, sent = progress.sent
+        # Named before the page is checked, since another thread may swap a new index in at any moment.
+        store, file = bus.store, bus.store.index.file
+        sent_in, sent = progress.sent
         if progress.previewing or not bus.survey.complete or not page.is_current:
             return
-        if file == store.index.file and last <= sent:
+        if sent_in == file and last <= sent:
             return
         clashes = [clash for clash in bus.survey.clashes if clash.name == store.name_in(conversation)]
         if clashes and not bus.service.reading.keeps_name and (progress.unattended or clashes[0].live):
             return
         if progress.unattended and (first_unread(store, conversation) or math.inf) < first:
             return
-        progress.sent = (store.index.file, last)
-        self._read_through(bus, conversation, last)
+        progress.sent = (file, last)
+        self._write(partial(bus.service.reading.read_through, conversation, last, file))
 
 
 def _marks_read(page: Page) -> bool:

@@ -90,7 +90,7 @@ class Window(Screen[None]):
         self.preferences = Preferences(service.config, service.remembered, self.hub.write)
         self.presence = Presence(self.hub.note_look)
         self._attention = Attention(service.config, self.toast, to_terminal)
-        self.reads = ReadTracker(self.hub.read_through)
+        self.reads = ReadTracker(self.hub.write)
         self.drafting = Drafting(self.hub, self.complain)
         self.undoing = Undoing(self.drafting, post, self.complain)
         self.inputs = PageInputs(self.hub.buses, self.keys, post, self.preferences, self.notices, self.preferences.utc)

@@ -5,6 +5,8 @@ import pytest
 from leat_tui.desk import inbox
 from leat_tui.desk.alerts import Look, Position, Wishes, alerts_since
 from leat_tui.desk.surveyor import Surveyor
+from leat_tui.desk.unread import UnreadCounter
+from leat_tui.service import cursors
 from tests.cli.running import session_on
 
 
@@ -44,3 +46,40 @@ def test_an_alert_waits_for_the_survey_of_the_new_index(night, session):
     first, position = alerts_since(Position({}, {}), old, wishes)
     second, _ = alerts_since(position, look(), wishes)
     assert [alert.entry.record.text for alert in first + second] == ["Which region?"]
+
+
+def unread(session):
+    return {stream.conversation: count for stream, count in UnreadCounter(session).count().items()}
+
+
+def test_a_number_from_the_old_index_marks_nothing_read(night, session):
+    night.say(500, "ann", "#ops", "history")
+    session.pull()
+    night.say(7, "ann", "#ops", "never shown")
+    shown = (session.index.last_n, session.index.file)
+    (night.bus / "lanes/lead.jsonl").unlink()
+    rebuild(session)
+    cursors.read_through(session, "#ops", *shown)
+    assert unread(session) == {"#ops": 2}
+
+
+def test_marking_unread_finds_its_message_in_the_new_index(night, session):
+    cursors.mark_read(session)
+    question = session.index.get(2)
+    add_history(night, session)
+    cursors.mark_unread(session, question)
+    assert unread(session) == {"#ops": 1, "@lead,operator": 1}
+
+
+def test_marking_read_begins_again_when_the_index_is_swapped_under_it(night, session, monkeypatch):
+    open_streams, swaps = cursors.open_streams, [add_history]
+
+    def then_swap(*given):
+        found = open_streams(*given)
+        while swaps:
+            swaps.pop()(night, session)
+        return found
+
+    monkeypatch.setattr(cursors, "open_streams", then_swap)
+    cursors.mark_read(session, "@lead,operator")
+    assert unread(session) == {"#ops": 1}

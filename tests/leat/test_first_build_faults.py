@@ -63,6 +63,7 @@ def test_marks_reserved_by_a_rebuild_that_never_showed_are_not_taken_later(bus, 
         patch.setattr("leat_tui.model.clock.now", lambda: 1_000_000_000)
         patch.setattr(build, "write_atomically", lambda *_, **__: kill("indexing"))
         session.pull()
+    session.state.forget("clock fell from")  # Or the index would be rebuilt once more.
     assert len(read(session)) == 50
     rewrite(agent, LANE, b"".join([line("inserted"), *lines]))
     session.index.discard()
@@ -109,11 +110,14 @@ def test_what_agent_bus_has_delivered_is_not_delivered_again_during_a_build(tmp_
     assert early_mail(join(folder.bus)) + read(session) == ["mail 39", "mail 40"]
 
 
-def test_a_repeated_line_does_not_carry_an_agent_bus_cursor_past_unread_mail(tmp_path, join):
-    lane = folder_with_mail(tmp_path, 38).bus / "from-lead.jsonl"
+@pytest.mark.parametrize("delivered", [0, 5, 38, 40])
+@pytest.mark.parametrize("place", [30, 39, 40])
+def test_a_repeated_line_changes_nothing_that_an_agent_bus_cursor_covers(tmp_path, join, delivered, place):
+    lane = folder_with_mail(tmp_path, delivered).bus / "from-lead.jsonl"
     lines = lane.read_bytes().splitlines(True)
-    lane.write_bytes(b"".join([*lines[:-1], lines[0], lines[-1]]))
-    assert read(join(lane.parent))[-2:] == ["mail 39", "mail 40"]
+    lane.write_bytes(b"".join([*lines[:place], lines[0], *lines[place:]]))
+    assert read(session := join(lane.parent)) == [f"mail {n + 1}" for n in range(delivered, 40)]
+    assert read(session) == []
 
 
 def test_a_key_that_is_published_during_a_build_is_pinned_before_what_follows_it(bus, agent, join, tmp_path):
@@ -229,3 +233,43 @@ def test_an_old_line_that_is_repeated_during_a_build_is_delivered_once(bus, agen
     monkeypatch.setattr(build, "_fill", repeating)
     session.pull(lambda _: got.extend(early_mail(mailbox)))
     assert "old 0" in got and sorted(got + read(session)) == sorted(f"old {n}" for n in range(100))
+
+
+@pytest.mark.parametrize("swaps", [0, 1, 2, 3])
+@pytest.mark.parametrize("pulls_meanwhile", [False, True])
+def test_dates_come_right_when_a_clock_returns_whose_fall_began_a_killed_rebuild(
+    bus, agent, join, monkeypatch, swaps, pulls_meanwhile
+):
+    lines = [line(str(n), n, at=1_700_000_000 + n) for n in range(200)]
+    rewrite(agent, LANE, b"".join(lines[:100]))
+    got = read(session := join(bus))
+    rewrite(agent, LANE, b"".join(lines))
+    write, done = build.write_atomically, []
+
+    def swap(*given, **options):
+        if len(done) < swaps:
+            done.append(write(*given, **options))
+        if len(done) == swaps:
+            raise Killed
+
+    with monkeypatch.context() as wrong:
+        wrong.setattr("leat_tui.model.clock.now", lambda: 1_000_000_000)
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(build, "write_atomically", swap)
+            session.pull()
+        got += read(session) if pulls_meanwhile else []
+    assert got + read(session) == [str(n) for n in range(200)]
+    assert [entry.at - 1_700_000_000 for entry in session.index.entries("1 ORDER BY r.n")] == list(range(200))
+
+
+@pytest.mark.parametrize("repeated", [0, 38])
+@pytest.mark.parametrize("has_index", [False, True])
+def test_mail_that_is_numbered_on_from_a_repeated_line_is_delivered(tmp_path, join, has_index, repeated):
+    folder = folder_with_mail(tmp_path, 40)
+    if has_index:
+        join(folder.bus).pull()
+    lane = folder.bus / "from-lead.jsonl"
+    lane.write_bytes(lane.read_bytes() + lane.read_bytes().splitlines(True)[repeated])
+    for text in ("next", "and the next"):
+        folder.say("lead", "operator", text)
+        assert read(join(folder.bus)) == [text]

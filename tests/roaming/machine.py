@@ -4,7 +4,6 @@ from contextlib import contextmanager
 
 from leat_tui.desk.unread import open_streams
 from leat_tui.desk.views import View
-from leat_tui.model.record import conversation_of
 from leat_tui.service.events import Notice
 from leat_tui.service.roaming.exchange import FILE, REF, exchange_once
 from leat_tui.service.service import Service
@@ -70,7 +69,7 @@ class Machine:
         with self.opened() as bus:
             found = entry(bus, text)
             if action == "unread":
-                bus.reading.mark_unread(conversation_of(found.record), found.n)
+                bus.reading.mark_unread(found)
             else:
                 getattr(bus.inbox, action)(found)
 

@@ -86,7 +86,7 @@ def test_nothing_is_delivered_twice_or_missed_and_the_unread_count_is_exact(seed
             model.seen |= passed
             model.delivered |= passed
         elif action == "unread" and shown:
-            reading.mark_unread(session, conversation, shown[first := chance.randrange(len(shown))].n)
+            reading.mark_unread(session, shown[first := chance.randrange(len(shown))])
             oldest = {model.where[text]: int(text) for text in reversed(texts[first:])}
             model.seen -= {text for text, place in model.where.items() if int(text) >= oldest.get(place, 10**9)}
         counts = counters.setdefault(session, UnreadCounter(session)).count()

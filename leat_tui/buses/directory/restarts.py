@@ -27,10 +27,9 @@ class OutdatedCursors:
         for lane in (change for change in changes if change.replaces):
             known, first = starts.get(lane.path), _first_record(lane.data)
             restarted = known and first and first[0] <= known[0] and first != tuple(known)
-            last = next(filter(None, (integer(one.get("seq")) for one in objects_mentioning(lane.data, '"seq"'))), 0)
             for name, seq in cursors.items():
                 if wire.lane_name(name.partition(".from-")[2]) == lane.path and (
-                    seq > last or (restarted and seq == before.get(name, seq))
+                    not _reaches(lane.data, seq) or (restarted and seq == before.get(name, seq))
                 ):
                     outdated[name] = seq
             if first:
@@ -41,6 +40,11 @@ class OutdatedCursors:
 
     def forget(self, cursor: str) -> None:
         self._notes.set("outdated cursors", {name: seq for name, seq in self.values.items() if name != cursor})
+
+
+def _reaches(data: bytes, seq: int) -> bool:
+    """The last line alone can't tell, since it may be a repeat of an old one."""
+    return seq <= 0 or any((integer(one.get("seq")) or 0) >= seq for one in objects_mentioning(data, '"seq"'))
 
 
 def _first_record(data: bytes) -> tuple[int, str] | None:
