@@ -36,7 +36,7 @@ def sort_mail(agent: Joined) -> None:
     from leat_tui.service.agents.mailbox import Mailbox
 
     with closing(Mailbox(agent)) as box:
-        box.sort()
+        box.sort(patient=True)
 
 
 def take_back_mail(agent: Joined) -> None:

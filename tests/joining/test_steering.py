@@ -2,13 +2,18 @@
 
 import os
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 import leat_tui
+from leat_tui.agent.session import sort_mail
 from leat_tui.model.steering import HOLD_TEXT, RELEASE_TEXT, choices_of
+from leat_tui.settings.joined import joined_agents
+from leat_tui.system.locks import locked
 from tests.agentbus.folder import Folder
 from tests.cli.running import on
 from tests.joining.conftest import messages_in
@@ -39,6 +44,17 @@ def test_a_hold_stops_the_next_tool_until_the_release(join, any_bus):
     assert held.communicate(timeout=60) == ("", "")
     assert status_of("bob") == "working"
     assert bob.texts() == [HOLD_TEXT, RELEASE_TEXT]
+
+
+def test_a_hold_is_not_missed_while_another_process_is_slow_to_pull(join, team, home):
+    join()
+    team.say("operator", "bob", HOLD_TEXT, thread_id="HOLD")
+    (agent,), (lock,) = joined_agents(home / "state"), home.glob("state/*/index.lock")
+    with ExitStack() as pulling:
+        pulling.enter_context(locked(lock, 5, "pulling"))
+        threading.Timer(1, pulling.close).start()
+        sort_mail(agent)
+        assert agent.is_held
 
 
 @pytest.mark.parametrize(("program", "event"), [("claude", "PreToolUse:subagent"), ("gemini", "BeforeTool")])

@@ -30,6 +30,7 @@ from leat_tui.system.locks import locked
 
 Sort = Literal["wakes", "rides along", "not for it"]
 _QUICK_PULL_BYTES = 2_000_000
+_PATIENT_SECONDS = 4
 
 
 def home_of(agent: Joined) -> Home:
@@ -54,11 +55,14 @@ class Mailbox:
     def close(self) -> None:
         self._store.close()
 
-    def sort(self) -> None:
-        """Bring the agent's `mail` and `hold` files up to date. Its hooks read those and nothing else."""
+    def sort(self, *, patient: bool = False) -> None:
+        """Bring the agent's `mail` and `hold` files up to date. Its hooks read those and nothing else.
+
+        `patient` waits for another process's pull, which may be bringing a hold.
+        """
         store, agent = self._store, self.agent
         with locked(Path(agent.path("sort.lock")), 5, f"sorting {agent.name}'s mail"):
-            checked = self._pull_if_local()
+            checked = self._pull_if_local(patient)
             store.index.reopen()
             if store.index.has_marks:
                 self._note_hold()
@@ -97,7 +101,7 @@ class Mailbox:
             self.bus.syncing.send_receipts()
         return True
 
-    def _pull_if_local(self) -> dict[str, object]:
+    def _pull_if_local(self, patient: bool) -> dict[str, object]:
         """Returns what lets a hook see, at the cost of a look at a folder, that the bus has not changed since."""
         if not self._store.address.is_local:
             return {}
@@ -105,10 +109,13 @@ class Mailbox:
         folders = {str(folder): beneath for folder, beneath in bus.watched().items()}
         signature = folder_signature(folders, bus.noise, bus.renames_only)
         checked = {"folders": folders, "noise": bus.noise, "renames only": bus.renames_only, "signature": signature}
+        # A stand-in index means a long build, which takes in new records by itself.
+        is_building = bool(self._store.index.file) and not self._store.index.complete
+        wait = _PATIENT_SECONDS if patient and not is_building else 0.3
         # If this fails, `watch` pulls and sorts again.
         with suppress(Unreachable, OverBudget):
             try:
-                self._store.pull(wait=0.3, budget=_QUICK_PULL_BYTES)
+                self._store.pull(wait=wait, budget=_QUICK_PULL_BYTES)
             except NoAccess as error:
                 return checked | {"trouble": str(error)}
         return checked
