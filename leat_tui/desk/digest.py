@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any, NamedTuple
 
+from leat_tui.desk.bridged import without_copies
 from leat_tui.desk.inbox import Inbox, InboxItem, verdict_json
 from leat_tui.desk.judging import Me, me_on
 from leat_tui.desk.loops import RunningLoops, loops
@@ -73,10 +74,11 @@ def digest(store: BusStore, since: float, inbox: Inbox | None = None, *, brief: 
         if request.since + store.config.wait >= since and not me.is_called(request.sender)
     ][:_MOST_OF_A_KIND]
     waits = {request.n: clock.now() - request.since for request in requests}
-    facts += [_about("unanswered", one, f"no reply for {clock.span(waits[one.n])}") for one in index.each(list(waits))]
+    asked = index.each(without_copies(store, list(waits), store.open_buses()))
+    facts += [_about("unanswered", one, f"no reply for {clock.span(waits[one.n])}") for one in asked]
     facts += [Fact("mutual_wait", one.text, one.numbers, {"agents": one.agents}) for one in mutual_waits(team)]
     facts += [*_loops(store, start), *_mail_to_nobody(store, me, start)]
-    urgent = index.each(mine.urgent_from(index, start, _MOST_OF_A_KIND))
+    urgent = index.each(without_copies(store, mine.urgent_from(index, start, _MOST_OF_A_KIND), store.open_buses()))
     facts += [_about("urgent", entry, clock.ago(entry.at)) for entry in urgent]
     return [
         *facts,

@@ -1,5 +1,6 @@
 import pytest
 
+from leat_tui.model import clock
 from tests.cli.running import run
 from tests.support.agents import Clone, bare_bus
 from tests.support.screen import opened
@@ -22,6 +23,19 @@ def test_commands_count_and_list_it_once(relay, on_both, tmp_path):
     assert run("inbox", *both).texts == run("search", "region", *both).texts == ["which region?"]
     (counts,) = run("status", *both).rows
     assert (counts["inbox"], counts["unread"]) == (1, 1)
+
+
+def test_the_digest_lists_an_urgent_or_unanswered_one_once(relay, tmp_path):
+    then, text = clock.now() - 3 * clock.HOUR, "Can you restart the runner?"
+    alias = relay.say("api-100", "web-200", text, at=then, priority="urgent")
+    body = {"id": alias, "content": text, "priority": "urgent"}
+    Clone(bare_bus(tmp_path / "bus.git"), tmp_path / "clone").say("api-100", "web-200", "", body=body, at=then)
+
+    def kinds(*buses):
+        rows = run("digest", "--json", *(word for bus in buses for word in ("--bus", bus))).rows
+        return sorted(row["kind"] for row in rows if row["kind"] in ("urgent", "unanswered"))
+
+    assert kinds(tmp_path / "bus.git") == kinds(relay.bus, tmp_path / "bus.git") == ["unanswered", "urgent"]
 
 
 async def test_the_window_shows_it_once_with_its_channel(relay, on_both, tmp_path):
