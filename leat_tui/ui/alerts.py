@@ -21,7 +21,7 @@ class Attention:
         self._config, self._toast, self._to_terminal = config, toast, to_terminal
         self._waiting: int | None = None
 
-    def alert(self, burst: "list[Alert]", *, is_away: bool) -> None:
+    def alert(self, burst: "list[Alert]", *, is_away: bool, in_inbox: bool) -> None:
         from leat_tui.desk.alerts import leading  # Late, since the first frame has no alerts.
 
         alert = leading(burst)
@@ -30,7 +30,9 @@ class Attention:
         title = f"{safe_line(record.sender, 40)} → {safe_line(destination(record), 40)}"
         title = "Agents are looping" if alert.loop else title
         title += " (urgent)" * is_urgent + (f", and {len(burst) - 1} more" if burst[1:] else "")
-        self._toast(body, title, "warning" if is_urgent else "information")
+        # In the open inbox, a toast would only cover the item that it tells of.
+        if is_urgent or not in_inbox or any(one.reason != "inbox" for one in burst):
+            self._toast(body, title, "warning" if is_urgent else "information")
         if is_away and self._config.bell:
             self._to_terminal("\a")
         if is_away and self._config.desktop:

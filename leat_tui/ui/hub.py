@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from leat_tui.buses.features import Feature
 from leat_tui.desk.survey import Survey
@@ -173,9 +172,6 @@ class Hub:
     def note_look(self) -> None:
         for bus in self.buses.values():
             self.write(bus.service.team.note_look)
-
-    def read_through(self, bus: OpenBus, conversation: str, n: int) -> None:
-        self.write(partial(bus.service.reading.read_through, conversation, n))
 
     def survey_now(self) -> None:
         """For a list that is opened in the moment before the first survey: it must not come up empty."""

@@ -314,7 +314,7 @@ class Window(Screen[None]):
         elif isinstance(event, Surveyed):
             self._surveyed()
         elif isinstance(event, Alerted):
-            self._attention.alert(event.burst, is_away=self.presence.is_away)
+            self._attention.alert(event.burst, is_away=self.presence.is_away, in_inbox=self.page.is_queue)
         elif not event.only_time:
             self._bus_changed(self.hub.buses[event.bus])
 

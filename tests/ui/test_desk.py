@@ -134,3 +134,16 @@ async def test_the_board_lists_colleagues_apart_from_agents(bus, agents):
         await screen.press("B")
         names = re.findall(r"^\W?(\w+)", screen.pane.partition("AGENT")[2], re.MULTILINE)
         assert names == ["api", "lead", "web", "PEOPLE", "asked", "decider", "holder"]
+
+
+async def test_no_toast_covers_a_new_item_in_the_open_inbox(bus, agents, home):
+    (home / "config.toml").write_text(f"[alerts]\ncommand = {json.dumps(['touch', str(home / 'alerted')])}\n")
+    agents.say("scout", "#general", "hello")
+    async with opened(bus) as screen:
+        await screen.sees("hello")
+        await screen.press("I")
+        agents.say("lead", "operator", "Which region?")
+        await screen.until(lambda: "Which region?" in screen.pane and (home / "alerted").exists())
+        agents.say("lead", "operator", "May I roll back?", priority="urgent")
+        await screen.until(lambda: toasts(screen))
+        assert toasts(screen) == ["lead → operator (urgent): May I roll back?"]

@@ -1,7 +1,6 @@
 """Help, the palette, and making the window one's own."""
 
 from leat_tui.errors import LeatError
-from leat_tui.render.lines import fit
 from leat_tui.render.safe import safe_line
 from leat_tui.service.preferences import Flag
 from leat_tui.settings.keymap import Action, key_label
@@ -43,7 +42,7 @@ def help(window: Window) -> None:
         groups.setdefault(action.group, []).append(action)
     for group, members in groups.items():
         rows += [*([Row([])] if rows else []), heading(group.upper())]
-        rows += [Row([*fit([(_keys(action), "accent")], 20), (action.title, "text")]) for action in members]
+        rows += [Row([(f"{_keys(action):18}  ", "accent"), (action.title, "text")]) for action in members]
     hint = f"↑↓ scroll · Esc closes · {window.keys.label('palette')} lists every command"
     window.dialog.ask(Question("Help: keys", lambda _: rows, typed=None, hint=hint, large=True))
 
