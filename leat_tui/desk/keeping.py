@@ -11,7 +11,6 @@ from leat_tui.desk.unread import addressed_to, undelivered_in
 from leat_tui.model.names import mentions, nick
 from leat_tui.model.record import Record, acknowledged_ids, alias_of
 from leat_tui.model.steering import holds, is_question, step_of
-from leat_tui.settings.joined import joined_agents
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import links, trimming
@@ -99,7 +98,7 @@ class _Delivery:
     """What is known of who has received what: from this home's cursors, from acks, and from signs of life."""
 
     def __init__(self, store: BusStore) -> None:
-        joined = {one.name for one in joined_agents(store.state.folder.parent) if one.bus_key == store.key}
+        joined = {one.name for one in store.joined_agents()}
         self._readers = joined | set(names_that_read(store.state))
         self._waiting = {
             mail.n

@@ -7,7 +7,7 @@ from leat_tui.model import clock
 from leat_tui.model.jsontext import string
 from leat_tui.model.steering import STATUS_TYPE, holds, step_of
 from leat_tui.settings import joined
-from leat_tui.settings.joined import Joined, joined_agents
+from leat_tui.settings.joined import Joined
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.index import Entry
 from leat_tui.store.queries import steering
@@ -20,11 +20,15 @@ class AgentStatus(NamedTuple):
     since: float | None = None
     # My latest word to it was a hold.
     hold_asked: bool = False
+    # It is gone only in that its program has not run since `join`.
+    is_new: bool = False
 
     @property
     def words(self) -> str:
         """For a person, such as "idle for 4 min"."""
         said = f"{self.state} for {clock.span(clock.now() - self.since)}" if self.since else self.state
+        if self.is_new:
+            return "not started yet" + ", and held when it does" * self.hold_asked
         if self.hold_asked == (self.state == joined.HELD):
             return said
         if self.state == joined.GONE:
@@ -42,7 +46,7 @@ def local_status(agent: Joined) -> AgentStatus:
         return AgentStatus(joined.HELD, max(since or 0, hold["since"]))
     if state == joined.IDLE and agent.read("asked"):
         return AgentStatus(joined.ANSWER, since)
-    return AgentStatus(state, since)
+    return AgentStatus(state, since, is_new=state == joined.GONE and not status)
 
 
 def last_steering(store: BusStore, operator: str, name: str) -> Entry | None:
@@ -68,9 +72,7 @@ def statuses(store: BusStore) -> dict[str, AgentStatus]:
             and body.get("status") in joined.STATES
         ):
             found[record.sender] = AgentStatus(body["status"], clock.parse_stamp(string(body.get("since"))))
-    for agent in joined_agents(store.state.folder.parent):
-        if agent.bus_key == store.key:
-            found[agent.name] = local_status(agent)
+    found |= {agent.name: local_status(agent) for agent in store.joined_agents()}
     for name in steering.names_steered(store.index, store.name):
         if (last := last_steering(store, store.name, name)) and holds(last.record):
             found[name] = found.get(name, AgentStatus())._replace(hold_asked=True)

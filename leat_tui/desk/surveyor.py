@@ -43,6 +43,8 @@ class Surveyor:
             self._tally(survey, conversation)
         for name, (seen, _) in facts.presence.items():
             survey.authors.setdefault(name, lane_tally(name, seen))
+        for agent in store.joined_agents():
+            survey.authors.setdefault(agent.name, lane_tally(agent.name, agent.stored["joined"]))
         self._known = survey.conversations
         survey.sections = by_section([*survey.conversations.values(), *survey.authors.values()])
         snoozes = store.set_aside.snoozed().values()

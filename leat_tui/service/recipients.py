@@ -44,6 +44,7 @@ def _advise(store: BusStore, draft: Draft, facts: BusFacts) -> Advice:
         return Advice((draft.destination,))
     written = authors(store.index)
     known = {author.name for author in written} | facts.presence.keys()
+    known |= {agent.name for agent in store.joined_agents()}
     if can(Feature.BROADCAST):
         advice = _on_relay(name, known, facts)
     elif name in known:

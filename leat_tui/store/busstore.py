@@ -10,6 +10,7 @@ from leat_tui.buses.registry import KINDS
 from leat_tui.model.names import members
 from leat_tui.settings.config import Config
 from leat_tui.settings.home import Home
+from leat_tui.settings.joined import Joined, joined_agents
 from leat_tui.store.cursors import Cursors
 from leat_tui.store.index import Index
 from leat_tui.store.outbox import Outbox
@@ -48,6 +49,10 @@ class BusStore:
         """The name under which I read and write there."""
         ends = members(conversation)
         return next((name for name in self.names if name in ends), self.name)
+
+    def joined_agents(self) -> list[Joined]:
+        """This home's agents on this bus."""
+        return [one for one in joined_agents(self.state.folder.parent) if one.bus_key == self.key]
 
     def __enter__(self) -> Self:
         return self

@@ -24,7 +24,6 @@ from leat_tui.model import clock
 from leat_tui.model.draft import Draft
 from leat_tui.model.names import check_name, dm_key
 from leat_tui.model.record import PRIORITIES
-from leat_tui.settings.joined import Joined, joined_agents
 from leat_tui.store import pinning
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Place
@@ -73,9 +72,6 @@ class Session(BusStore):
     def context(self) -> BusContext:
         mine = self.state.folder, self.names, self.state.subscriptions
         return BusContext(self.address, self.cache, self.state, self.config, self._live, *mine)
-
-    def joined_agents(self) -> list[Joined]:
-        return [one for one in joined_agents(self.setup.home.state) if one.bus_key == self.key]
 
     @property
     def is_connected(self) -> bool:

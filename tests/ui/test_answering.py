@@ -121,6 +121,22 @@ async def test_a_joined_agent_is_held_from_the_board_and_released_from_its_dm(bu
     assert sent(bus) == [("api", HOLD_TEXT), ("api", RELEASE_TEXT)]
 
 
+async def test_an_agent_is_offered_as_soon_as_it_has_joined(bus, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    async with opened(bus) as screen:
+        await screen.sees("leat-tui join NAME --bus")
+        leat("join", "api", "--bus", bus, "--agent", "claude", cwd=project)
+        await screen.sees("Joined so far: api. Press i to write.", "@api")
+        await screen.press("i")
+        await screen.sees("@api  new DM")
+        await screen.press("enter")
+        await screen.type("hello", "enter")
+        await screen.until(lambda: sent(bus) == [("api", "hello")])
+        assert "never been seen" not in screen.text
+        await screen.press("escape", "B")
+        await screen.sees("not started yet")
+
+
 async def test_a_loop_is_shown_written_to_and_held(bus, agents):
     for turn in range(30):
         agents.write(

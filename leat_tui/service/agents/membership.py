@@ -61,6 +61,8 @@ def admit(agent: Joined, bus: BusService, progress: Progress) -> None:
     store.bus.announce(agent.name)
     private_folder(Path(agent.folder))
     agent.write("agent", agent.stored)
+    # Any write to the state makes an open window look again, and so list the newcomer.
+    store.state.set("last join", time.time())
 
 
 def dismiss(agent: Joined) -> None:

@@ -10,7 +10,6 @@ from leat_tui.desk.unread import open_streams
 from leat_tui.service.roaming import document, readmarks
 from leat_tui.service.roaming.document import HIGHEST, Claim, Section, digest, from_hex, is_name, to_hex
 from leat_tui.service.roaming.signs import recognises, signs_of
-from leat_tui.settings.joined import joined_agents
 from leat_tui.settings.remembered import Remembered
 from leat_tui.store.busstore import BusStore
 from leat_tui.store.cursors import Cursor, Place
@@ -43,7 +42,7 @@ class Traveller:
     def can_travel(self) -> bool:
         """Not before the first build, and never for an agent that has joined from this home."""
         store = self._store
-        agents = {agent.name for agent in joined_agents(store.state.folder.parent) if agent.bus_key == store.key}
+        agents = {agent.name for agent in store.joined_agents()}
         return store.index.complete and agents.isdisjoint(self._names)
 
     def meet(self, sections: dict[str, Section], as_of: float | None) -> Section | None:

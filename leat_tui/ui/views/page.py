@@ -173,11 +173,16 @@ class Page:
             progress = next((status.progress for status in statuses if status.progress), "")
             text = next((status.failure for status in statuses if status.failure), f"Opening the bus… {progress}")
         elif self.buses and not any(store.index.last_n for store in self.stores):
-            where = shlex.quote(self.stores[0].address.label)
-            text = f"{self.why_empty()}\n\n  {_HOW_TO_JOIN}\n\n      {JOIN_COMMAND} --bus {where}"
+            text = f"{self.why_empty()}\n\n  {self._first_step()}"
         else:
             text = self.why_empty()
         return safe(text).expandtabs(4)
+
+    def _first_step(self) -> str:
+        """On a bus where nobody has written."""
+        if names := [name for bus in self.buses for name in bus.survey.authors]:
+            return f"Joined so far: {', '.join(names[:10])}. Press {self.inputs.keys.label('compose')} to write."
+        return f"{_HOW_TO_JOIN}\n\n      {JOIN_COMMAND} --bus {shlex.quote(self.stores[0].address.label)}"
 
     @property
     def appearance(self) -> object:
