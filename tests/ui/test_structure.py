@@ -27,7 +27,7 @@ def test_there_is_no_import_circle(imports):
 
 def test_only_actions_and_what_runs_them_know_the_window(imports):
     knowing = {name.split(".")[2] for name, imported in imports.items() if "leat_tui.ui.window" in imported}
-    assert knowing == {"actions", "app", "dispatch", "routing"}
+    assert knowing == {"actions", "app", "bursts", "dispatch", "routing"}
     for folder in ("widgets", "views", "content"):
         assert [
             path.name for path in (UI / folder).glob("*.py") if re.search(r"\.(app|screen)\b", path.read_text())
