@@ -86,7 +86,6 @@ class Team:
             assert [one for one in found if one in set(texts)] == texts, lane
         logged = Counter(self.do("log", "--archived").texts)
         assert all(logged[text] == 1 for texts in self.written.values() for text in texts), "`log --archived`"
-        git(self.bus, "fsck", "--strict")
 
 
 class Soak:
@@ -259,6 +258,9 @@ def run(folder, minutes, pause):
             attempt(failures, f"the last check of {team.name}", team.check)
         soak.window.send(ctrl("q"))
         failures += ["the window's exit"] * (soak.window.wait() != 0)
+    for team in soak.teams:
+        # Only now that nothing writes: fsck reports a commit that is pushed while it runs as missing.
+        attempt(failures, f"fsck of {team.name}'s bus", git, team.bus, "fsck", "--strict")
     log = folder / "home/state/log/leat-tui.log"
     if log.exists() and "Traceback" in log.read_text():
         failures.append("a traceback in the log")

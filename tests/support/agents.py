@@ -11,7 +11,7 @@ from tests.support.basics import require
 def git(where, *arguments, check=True, author="agent"):
     identity = ["-c", f"user.name={author}", "-c", f"user.email={author}@example.test"]
     done = subprocess.run([require("git"), *identity, *map(str, arguments)], cwd=where, capture_output=True, text=True)
-    assert not (check and done.returncode), done.stderr
+    assert not (check and done.returncode), done.stderr or done.stdout
     return done
 
 
