@@ -6,9 +6,9 @@ from leat_tui.buses.features import Feature
 from leat_tui.desk.board import recently_active
 from leat_tui.model import clock
 from leat_tui.model.names import is_name
-from leat_tui.service.agents.mailbox import home_of, target_of
+from leat_tui.service.agents.mailbox import target_of
 from leat_tui.service.bus import BusService
-from leat_tui.settings.joined import Joined, joined_agents
+from leat_tui.settings.joined import Joined
 
 ROLES = {
     "lead": "You hand out the work, review it, and bring decisions to the person. Only you merge. Build nothing.",
@@ -24,7 +24,7 @@ _MOST_NAMED = 20
 
 def teammates(agent: Joined, bus: BusService) -> list[str]:
     """Names come from the bus, so only valid ones are passed on."""
-    neighbours = [one.name for one in joined_agents(home_of(agent).state) if one.bus_key == agent.bus_key]
+    neighbours = [one.name for one in bus.store.joined_agents()]
     names = dict.fromkeys([*neighbours, *recently_active(bus.store, 7 * clock.DAY)])
     return [name for name in names if is_name(name) and len(name) <= 40 and name not in (agent.name, agent.operator)]
 

@@ -26,9 +26,9 @@ class AgentStatus(NamedTuple):
     @property
     def words(self) -> str:
         """For a person, such as "idle for 4 min"."""
-        said = f"{self.state} for {clock.span(clock.now() - self.since)}" if self.since else self.state
         if self.is_new:
             return "not started yet" + ", and held when it does" * self.hold_asked
+        said = f"{self.state} for {clock.span(clock.now() - self.since)}" if self.since else self.state
         if self.hold_asked == (self.state == joined.HELD):
             return said
         if self.state == joined.GONE:
